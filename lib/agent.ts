@@ -1,0 +1,94 @@
+import {
+  type AgentEvent,
+  checkOptions,
+  Failure,
+  type Input,
+  type ResumeOptions,
+  type RunOptions,
+} from './core/index.ts';
+import { isObject } from './core/json.ts';
+import { Queue } from './core/queue.ts';
+import { Run, type Start } from './core/run.ts';
+import type { AgentOptions } from './options.ts';
+import { compileSchemas, define, everyAgent } from './preset.ts';
+import { type Result, resultOf } from './result.ts';
+
+export interface Agent<Output = unknown> {
+  /** Resolves with an answer or a pause. Anything else rejects with a `RunError`. */
+  run(input: Input, options?: RunOptions): Promise<Result<Output>>;
+  /** Continues from a journal, after a pause, a failure or a crash. */
+  resume(options: ResumeOptions): Promise<Result<Output>>;
+  /** `run` or `resume`, as events. */
+  stream(input: Input, options?: RunOptions): RunStream<Output>;
+  stream(resume: ResumeOptions): RunStream<Output>;
+  /** The JSON Schemas in the tree that need a validator, for `deeploop compile`. */
+  readonly schemas: readonly object[];
+}
+
+/** A failed run throws from the loop after its last event. Leaving the loop aborts the run. */
+export interface RunStream<Output = unknown> extends AsyncIterable<AgentEvent> {
+  readonly result: Promise<Result<Output>>;
+  /** Adds a user message before the root agent's next step. Throws if the run has ended. */
+  send(text: string): void;
+}
+
+const RUN_OPTIONS = { signal: 'object', onEvent: 'function', journal: 'object', stopAt: 'number|object' };
+
+/** An agent holds no conversation, so one can serve any number of runs at once. Bad options throw here. */
+export function createAgent<Output = unknown>(options: AgentOptions<Output>): Agent<Output> {
+  const root = define(options);
+  const agents = everyAgent(root);
+  let compiled: Promise<void> | undefined;
+
+  async function execute(run: Run, start: Start): Promise<Result<Output>> {
+    compiled ??= compileSchemas(agents);
+    return resultOf(run, await run.execute(root, start, compiled), root.output) as Promise<Result<Output>>;
+  }
+
+  return {
+    run: async (input, options = {}) => execute(new Run(options), starting(input, options)),
+    resume: async (options) => execute(new Run(options), resuming(options)),
+
+    stream(first: Input | ResumeOptions, second: RunOptions = {}) {
+      const resume = isObject(first) ? (first as unknown as ResumeOptions) : undefined;
+      const start = resume ? resuming(resume) : starting(first as Input, second);
+      const options = resume ?? second;
+      const onEvent = (event: AgentEvent) => {
+        events.push(event);
+        return options.onEvent?.(event);
+      };
+      const run = new Run({ ...options, onEvent });
+      const leave = (): Promise<void> => {
+        run.scope.cancel(
+          new Failure('aborted', 'The loop over the events was left. Resume the run from its journal to continue.'),
+        );
+        return ended;
+      };
+      const events = new Queue<AgentEvent>(() => result, leave);
+      const result = execute(run, start);
+      const close = (): void => events.close();
+      const ended = result.then(close, close);
+      return { result, send: (text) => run.send(text), [Symbol.asyncIterator]: () => events };
+    },
+
+    get schemas() {
+      const tools = agents.flatMap((agent) => [...agent.tools.byName.values()]);
+      const schemas = [
+        ...tools.filter(({ tool }) => tool.parameters && !tool.validator).map(({ schema }) => schema),
+        ...agents.map((agent) => agent.output),
+      ];
+      return schemas.flatMap((schema) => (schema && !schema.validatesItself ? [schema.json] : []));
+    },
+  };
+}
+
+function starting(input: Input, options: RunOptions): Start {
+  checkOptions('run', options, RUN_OPTIONS);
+  return { input };
+}
+
+function resuming(options: ResumeOptions): Start {
+  checkOptions('resume', options, { ...RUN_OPTIONS, answers: 'object' });
+  if (!options.journal) throw new TypeError('resume needs the journal of the run to continue.');
+  return { answers: options.answers ?? {} };
+}

@@ -1,0 +1,72 @@
+import type { ErrorCode } from './errors.ts';
+import type { AssistantMessage, Message } from './messages.ts';
+import type { Reply, Tokens } from './model.ts';
+
+/** The events that a journal keeps, by type. A plugin that records its own adds them by declaration merging. */
+export interface StoredEvents {
+  /** A user's turn, or a sub-agent's task. A whole history `replaces` the one before. */
+  input: { messages: readonly Message[]; replaces?: boolean };
+  /** Also on each resume. `parentCall` is the `callId` that spawned this agent. */
+  'agent.started': { parentCall?: string };
+  'agent.finished': Ending;
+  /** One model call. If the server reported no `tokens`, there is an `estimate` of their sum. */
+  usage: { tokens?: Tokens; estimate?: number };
+  /** `calls` runs parallel to `message.tool_calls`. A call with a `fault` is answered with it, and never run. */
+  reply: Pick<Reply, 'stopped' | 'origin'> & {
+    message: AssistantMessage;
+    calls: readonly { callId: string; fault?: string }[];
+  };
+  /** The runtime tells the model something. `kind` lets a plugin recognise its own notes. */
+  note: { kind: string; text: string };
+  'tool.started': { callId: string; name: string; args: Args };
+  'tool.finished': { callId: string; name: string; content: string; isError?: boolean };
+  asked: { callId: string; name: string; args: Args };
+  answered: { callId: string; answer: Answer };
+  /** Steering: `sent` puts a text in the inbox, and `delivered` moves the inbox into the history. */
+  sent: { text: string };
+  delivered: object;
+}
+
+/** The events that only listeners get. */
+export interface LiveEvents {
+  text: { text: string };
+  reasoning: { text: string };
+  /** The model call starts over: drop the text and reasoning that it has streamed. */
+  retry: { reason: string; delay: number };
+  warning: { message: string };
+}
+
+type OneOf<Events> = { [Type in keyof Events]: { type: Type } & Events[Type] }[keyof Events];
+
+/** An event before the run adds its source. */
+export type Fact = OneOf<StoredEvents>;
+export type LiveEvent = OneOf<LiveEvents>;
+
+export interface Source {
+  /** Agent names from the root, as `['main', 'coder']`. */
+  path: readonly string[];
+  /** Tells apart two instances of one sub-agent. The same after a resume. */
+  agentId: string;
+}
+
+export type StoredEvent = Fact & Source;
+export type AgentEvent = (Fact | LiveEvent) & Source;
+
+export type Args = Record<string, unknown>;
+
+/** A call that waits for a person. Its `id` is the call's. */
+export interface Ask {
+  id: string;
+  path: readonly string[];
+  tool: string;
+  args: Args;
+}
+
+export type Answer =
+  { decision: 'approve' } | { decision: 'edit'; args: Args } | { decision: 'reject'; message?: string };
+
+export type Done = { status: 'done'; answer: string };
+export type Paused = { status: 'paused'; asks: readonly Ask[] };
+/** `lastText` is the last thing that the model said. `cause` is never stored. */
+export type Failed = { status: 'failed'; code: ErrorCode; message: string; lastText?: string; cause?: unknown };
+export type Ending = Done | Paused | Failed;

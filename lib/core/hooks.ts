@@ -1,0 +1,95 @@
+// How plugins compose, and the context that their hooks and tools are given.
+
+import type { ChildOptions } from './definition.ts';
+import type { Fact, LiveEvent } from './events.ts';
+import type { Input } from './history.ts';
+import { type Call, type Context, Halt, type Plugin, type Step } from './plugin.ts';
+import type { Scope } from './scope.ts';
+import type { Thread } from './thread.ts';
+
+/** Where in a thread a hook or tool is running. */
+export interface Place {
+  readonly thread: Thread;
+  readonly id: string;
+  readonly scope: Scope;
+  readonly call?: Call;
+}
+
+/** Runs `innermost` inside each plugin's wrapper, the first plugin outermost. */
+export function wrap<In, Out>(
+  hook: 'wrapAgent' | 'wrapModel' | 'wrapTool',
+  place: Place,
+  input: In,
+  innermost: (input: In) => Promise<Out | Halt>,
+  from = 0,
+): Promise<Out | Halt> {
+  const { plugins } = place.thread.agent;
+  for (let index = from; index < plugins.length; index++) {
+    const plugin = plugins[index] as Plugin;
+    const wrapper = plugin[hook] as ((...args: unknown[]) => Out) | undefined;
+    if (!wrapper) continue;
+    const next = (changed = input) => wrap(hook, place, changed, innermost, index + 1);
+    const ctx = new PlaceContext(hook === 'wrapTool' ? { ...place, call: input as Call } : place, index);
+    return Promise.resolve(
+      hook === 'wrapAgent' ? wrapper.call(plugin, next, ctx) : wrapper.call(plugin, input, next, ctx),
+    );
+  }
+  return innermost(input);
+}
+
+/** Lets each plugin change the step, the first plugin last. */
+export async function decide(place: Place, proposed: Step): Promise<Step> {
+  const { plugins } = place.thread.agent;
+  let step = proposed;
+  for (let index = plugins.length - 1; index >= 0; index--) {
+    const changed = plugins[index]?.decide?.(step, new PlaceContext(place, index));
+    if (changed) step = (await changed) ?? step;
+  }
+  return step;
+}
+
+/** Several are made in every step, so each member is a getter that costs nothing until used. All survive destructuring. */
+// biome-ignore format: a table
+export class PlaceContext implements Context {
+  readonly #place: Place;
+  readonly #thread: Thread;
+  readonly #owner: number;
+  #spawned = 0;
+
+  constructor(place: Place, owner: number) {
+    this.#place = place;
+    this.#thread = place.thread;
+    this.#owner = owner;
+  }
+
+  get id() { return this.#place.id; }
+  get signal() { return this.#place.scope.signal; }
+  get own() { return this.#thread.own[this.#owner]; }
+  get agent() { return this.#thread.agent; }
+  get agentId() { return this.#thread.agentId; }
+  get path() { return this.#thread.path; }
+  get parentCall() { return this.#thread.parentCall; }
+  get messages() { return this.#thread.state.messages; }
+  get plainReply() { return this.#thread.state.plainReply; }
+  get answer() { return this.#thread.state.calls.get(this.id)?.answer; }
+  get tree() { return this.#thread.run.tree; }
+  get journal() { return this.#thread.run.journal; }
+  get record() { return (event: Fact) => this.#thread.commit(event); }
+  get emit() { return (event: LiveEvent) => this.#thread.emit(event); }
+
+  get pause() {
+    return () => {
+      const { id, call } = this.#place;
+      if (call) this.#thread.stage({ type: 'asked', callId: id, name: call.name, args: call.args });
+      const ask = this.#thread.state.calls.get(id)?.ask;
+      return new Halt({ status: 'paused', asks: ask ? [ask] : [] });
+    };
+  }
+
+  get spawn() {
+    return (options: ChildOptions, input: Input) => {
+      const agentId = `${this.id}/${options.name}${this.#spawned++ ? `.${this.#spawned}` : ''}`;
+      return this.#thread.run.spawn(this.#place, agentId, this.agent.child(options), input);
+    };
+  }
+}

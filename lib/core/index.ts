@@ -1,0 +1,35 @@
+// The public API of the core. Every built-in plugin is written against this file alone, as yours would be.
+
+export type { ChildOptions, CorePrompts } from './definition.ts';
+export { checkOptions, type ErrorCode, Failure } from './errors.ts';
+export type { AgentEvent, Answer, Args, Ask, Ending, LiveEvents, StoredEvent, StoredEvents } from './events.ts';
+export type { Input } from './history.ts';
+export { JOURNAL_FORMAT, type Journal, type JournalWriter, memoryJournal, type SavedJournal } from './journal.ts';
+export { parseJson } from './json.ts';
+export {
+  type AssistantMessage,
+  clip,
+  isRequest,
+  type Message,
+  note,
+  slice,
+  type ToolCall,
+  textOf,
+} from './messages.ts';
+export {
+  type Model,
+  ModelError,
+  type ModelErrorKind,
+  type ModelIO,
+  type ModelRequest,
+  type Reply,
+  type Tokens,
+  type ToolSpec,
+} from './model.ts';
+export { type Call, type Context, Halt, type Plugin, type Step, type ToolResult, type View } from './plugin.ts';
+export type { ResumeOptions, RunOptions } from './run.ts';
+export { type Issue, type JsonSchema, Schema, type StandardSchema, type Validator } from './schema.ts';
+export type { Usage } from './state.ts';
+export { mapSchema } from './subschemas.ts';
+export { charactersIn, historyTokens, requestTokens, textTokens } from './tokens.ts';
+export { defineTool, type Tool } from './tool.ts';

@@ -1,0 +1,65 @@
+// Histories are plain Chat Completions messages. Once in a history, a message never changes.
+
+export interface ContentPart {
+  readonly type: string;
+  readonly text?: string;
+}
+
+export type Content = string | readonly ContentPart[];
+
+export interface ToolCall {
+  readonly id: string;
+  readonly type: 'function';
+  readonly function: { readonly name: string; readonly arguments: string };
+}
+
+/** May also hold a provider's reasoning fields, under the provider's own names. */
+export interface AssistantMessage {
+  readonly role: 'assistant';
+  readonly content?: Content | null;
+  readonly tool_calls?: readonly ToolCall[];
+}
+
+export type Message =
+  | { readonly role: 'system' | 'developer' | 'user'; readonly content: Content }
+  | { readonly role: 'tool'; readonly tool_call_id: string; readonly content: Content }
+  | AssistantMessage;
+
+/** What a message says to its reader: its text, less any reasoning. */
+export function textOf({ role, content }: Message): string {
+  const text =
+    typeof content === 'string'
+      ? content
+      : (content ?? []).map((part) => (part.type === 'text' ? part.text : '')).join('');
+  return role === 'assistant' ? withoutThinking(text) : text;
+}
+
+/** Only a leading block is reasoning. Some chat templates open it in the prompt, so the first tag may be missing. */
+function withoutThinking(text: string): string {
+  const close = text.indexOf('</think>');
+  const before = close < 0 ? text : text.slice(0, close);
+  const after = close < 0 ? '' : text.slice(close + '</think>'.length);
+  const thought = /^\s*<think>/.test(before) || (after.startsWith('\n\n') && !/<think>|```/.test(before));
+  return thought ? after.trimStart() : text;
+}
+
+const NOTE = '<runtime-note>';
+
+/** The runtime speaks in marked user messages, because many chat templates refuse a second system message. */
+export const note = (text: string): Message => ({ role: 'user', content: `${NOTE}${text}</runtime-note>` });
+
+/** Whether the user wrote this message. */
+export const isRequest = (message: Message): boolean => message.role === 'user' && !textOf(message).startsWith(NOTE);
+
+/** Shortens a text to about `limit` characters, keeping both ends and splitting no character. */
+export function clip(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const tail = text.length - Math.floor(limit / 4);
+  return `${slice(text, 0, Math.floor(limit * 0.75))}\n[…]\n${slice(text, tail, text.length)}`;
+}
+
+/** `text.slice`, with a bound that falls inside a surrogate pair moved back to its start. */
+export function slice(text: string, start: number, end: number): string {
+  const whole = (at: number) => ((text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at);
+  return text.slice(whole(start), whole(end));
+}

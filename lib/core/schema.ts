@@ -1,0 +1,100 @@
+import { compileWithAjv } from './ajv.ts';
+import { copyJson, isObject, parseJson } from './json.ts';
+
+export type JsonSchema = Record<string, unknown>;
+
+/** The parts of Standard Schema and Standard JSON Schema (standardschema.dev) that are used here. */
+export interface StandardSchema<Output = unknown> {
+  readonly '~standard': {
+    readonly vendor: string;
+    readonly types?: { readonly output: Output } | undefined;
+    readonly validate?: Validate;
+    readonly jsonSchema?: { readonly input: (options: { target: 'draft-2020-12' }) => JsonSchema };
+  };
+}
+
+/** One thing wrong with a value, as ajv or a Standard Schema reports it. */
+export interface Issue {
+  readonly message?: string;
+  readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+  readonly instancePath?: string;
+  readonly params?: Record<string, unknown>;
+}
+
+type Validate = (value: unknown) => Checked | Promise<Checked>;
+type Checked = { readonly value?: unknown; readonly issues?: readonly Issue[] | undefined };
+
+/** Stands in for ajv where code generation is forbidden. The check that it returns gives no issues for a valid value. */
+export type Validator = (schema: JsonSchema) => (value: unknown) => readonly Issue[];
+
+/** `data` is the JSON that passed, and `value` what the schema made of it. */
+export type Verdict = { data: unknown; value: unknown; problem?: undefined } | { problem: string };
+
+/** A JSON Schema or a Standard Schema: what to show the model, and how to check what it sends. */
+export class Schema {
+  readonly json: JsonSchema;
+  readonly validatesItself: boolean;
+  readonly #validator: Validator | undefined;
+  #validate: Validate | undefined;
+
+  constructor(source: JsonSchema | StandardSchema, validator?: Validator) {
+    const standard = (source as Partial<StandardSchema>)['~standard'];
+    if (standard && !standard.jsonSchema) {
+      const ways = 'Zod needs 4.2 or later, Zod Mini z.toJSONSchema(), Valibot toStandardJsonSchema()';
+      throw new TypeError(`This ${standard.vendor} schema cannot give the model a JSON Schema (${ways}).`);
+    }
+    this.json = standard?.jsonSchema?.input({ target: 'draft-2020-12' }) ?? (source as JsonSchema);
+    this.#validate = standard?.validate?.bind(standard);
+    this.validatesItself = !!this.#validate;
+    this.#validator = validator;
+  }
+
+  /** Rejects if the schema is malformed. */
+  async compile(): Promise<Validate> {
+    if (this.#validate) return this.#validate;
+    const issuesOf = await (this.#validator ?? compileWithAjv)(this.json);
+    this.#validate = (value) => {
+      const issues = issuesOf(value);
+      return issues.length ? { issues } : { value };
+    };
+    return this.#validate;
+  }
+
+  /** Leaves `given` untouched. Small models send arrays and objects as JSON strings: where one is refused, it is decoded. */
+  async check(given: unknown): Promise<Verdict> {
+    const validate = this.#validate ?? (await this.compile());
+    for (let data = given; ; ) {
+      const { value, issues } = await validate(copyJson(data));
+      if (!issues) return { data, value };
+      const root = { data: copyJson(data) };
+      const decoded = issues.filter((issue) => decodeAt(root, ['data', ...pathOf(issue)]));
+      if (!decoded.length) return { problem: issues.slice(0, 5).map(describe).join('; ') };
+      data = root.data;
+    }
+  }
+}
+
+function pathOf({ path = [], instancePath }: Issue): string[] {
+  const pointer = instancePath?.split('/').slice(1);
+  return (
+    pointer?.map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~')) ??
+    path.map((step) => String(typeof step === 'object' ? step.key : step))
+  );
+}
+
+function decodeAt(parent: unknown, [key = '', ...rest]: string[]): boolean {
+  if (typeof parent !== 'object' || !parent || !Object.hasOwn(parent, key)) return false;
+  const holder = parent as Record<string, unknown>;
+  const child = holder[key];
+  if (rest.length) return decodeAt(child, rest);
+  const decoded = typeof child === 'string' ? parseJson(child) : undefined;
+  if (!isObject(decoded) && !Array.isArray(decoded)) return false;
+  holder[key] = decoded;
+  return true;
+}
+
+function describe(issue: Issue): string {
+  const path = pathOf(issue).join('.');
+  const detail = issue.params?.allowedValues ?? issue.params?.allowedValue ?? issue.params?.additionalProperty;
+  return `${path && `${path}: `}${issue.message}${detail === undefined ? '' : ` (${JSON.stringify(detail)})`}`;
+}

@@ -1,0 +1,53 @@
+/**
+ * A node in a run's tree of cancellation. Each has its own AbortSignal, made on first use: most tools never look
+ * at theirs, and one signal shared by many parallel calls makes Node warn of a listener leak.
+ */
+export class Scope {
+  reason: Error | undefined;
+  /** Called on cancellation, before the signal's listeners. */
+  onCancel: (() => void) | undefined;
+  #controller: AbortController | undefined;
+  #children: Set<Scope> | undefined;
+  readonly #parent: Scope | undefined;
+
+  constructor(parent?: Scope) {
+    this.#parent = parent;
+    if (!parent) return;
+    this.reason = parent.reason;
+    parent.#children ??= new Set();
+    parent.#children.add(this);
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.reason) this.#controller.abort(this.reason);
+    return this.#controller.signal;
+  }
+
+  cancel(reason: Error): void {
+    if (this.reason) return;
+    this.reason = reason;
+    this.onCancel?.();
+    for (const child of this.#children ?? []) child.cancel(reason);
+    this.#controller?.abort(reason);
+  }
+
+  throwIfCancelled(): void {
+    if (this.reason) throw this.reason;
+  }
+
+  /** Leaves the tree, and cancels any work that was started here and not waited for. */
+  close(): void {
+    if (this.#parent) this.#parent.#children?.delete(this);
+    for (const child of this.#children ?? []) child.cancel(new Error('The work that started this has ended.'));
+  }
+
+  /** Settles as `work` does, or rejects on cancellation even if `work` ignores it. What had settled by then wins. */
+  race<T>(work: PromiseLike<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      work.then(resolve, reject);
+      this.onCancel = () => queueMicrotask(() => reject(this.reason));
+      if (this.reason) this.onCancel();
+    });
+  }
+}

@@ -1,0 +1,174 @@
+// The reducer. All that a run knows is a fold of its events, so a new run and a resumed one cannot differ.
+// It updates its state in place: copying a history on every event would make a long run quadratic.
+
+import type { Answer, Args, Ask, Ending, StoredEvent } from './events.ts';
+import { type Message, note, type ToolCall, textOf } from './messages.ts';
+import type { Reply, Tokens } from './model.ts';
+
+export interface OpenCall {
+  readonly callId: string;
+  readonly toolCall: ToolCall;
+  readonly fault: string | undefined;
+  /** It may have had its effect. */
+  started?: boolean;
+  ask?: Ask;
+  answer?: Answer;
+  /** The arguments that a person gave it in place of the model's. */
+  edited?: Args;
+  result?: string;
+}
+
+/** One agent instance's state. */
+export class State {
+  /** The caller's system messages, which join the agent's instructions. */
+  system: Message[] = [];
+  /** Always a valid history, but for the results of `calls`. */
+  messages: Message[] = [];
+  origins = new Map<Message, string>();
+  /** The provider's call ids that the history has used. */
+  wireIds = new Set<string>();
+  inputs = 0;
+  turns = 0;
+  /** The last reply's calls, in order, until all of them have results. */
+  calls = new Map<string, OpenCall>();
+  unfinished = 0;
+  /** The last reply, if it made no calls and nothing has followed it. */
+  plainReply: { text: string; stopped: Reply['stopped'] } | undefined;
+  inbox: string[] = [];
+  ending: Ending | undefined;
+}
+
+export function reduce(state: State, event: StoredEvent): void {
+  const call = 'callId' in event ? state.calls.get(event.callId) : undefined;
+  switch (event.type) {
+    case 'input':
+      deliver(state);
+      if (event.replaces) Object.assign(state, { messages: [], system: [] });
+      for (const message of event.messages) {
+        if (message.role !== 'system' && message.role !== 'developer') append(state, message);
+        else if (!state.system.some((held) => textOf(held) === textOf(message))) state.system.push(message);
+      }
+      state.inputs++;
+      state.ending = undefined;
+      break;
+    case 'reply': {
+      const { message, calls, stopped, origin } = event;
+      const text = calls.length ? '' : textOf(message);
+      // Servers refuse an empty turn, so it stays out of the history.
+      if (calls.length || text.trim()) append(state, message);
+      if (origin) state.origins.set(message, origin);
+      for (const [index, { callId, fault }] of calls.entries()) {
+        state.calls.set(callId, { callId, fault, toolCall: message.tool_calls?.[index] as ToolCall });
+      }
+      state.unfinished = calls.length;
+      state.plainReply = calls.length ? undefined : { text, stopped };
+      state.turns++;
+      break;
+    }
+    case 'tool.started':
+      if (call) call.started = true;
+      break;
+    case 'asked': {
+      const ask = { id: event.callId, path: event.path, tool: event.name, args: event.args };
+      // A tool that pauses has returned, and expects to be run again.
+      if (call) Object.assign(call, { ask, answer: undefined, started: false });
+      break;
+    }
+    case 'answered':
+      if (call) call.answer = event.answer;
+      if (call && event.answer.decision === 'edit') call.edited = event.answer.args;
+      break;
+    case 'tool.finished':
+      if (!call || call.result !== undefined) break;
+      call.result = event.content;
+      // Results are committed as they come, but join the history together, in call order.
+      if (--state.unfinished > 0) break;
+      for (const finished of state.calls.values()) append(state, resultMessage(finished, ''));
+      state.calls.clear();
+      break;
+    case 'note':
+      append(state, note(event.text));
+      break;
+    case 'sent':
+      state.inbox.push(event.text);
+      state.ending = undefined;
+      break;
+    case 'delivered':
+      deliver(state);
+      break;
+    case 'agent.finished':
+      state.ending = event;
+      break;
+  }
+}
+
+function append(state: State, message: Message): void {
+  state.messages.push(message);
+  state.plainReply = undefined;
+  if (message.role === 'tool') state.wireIds.add(message.tool_call_id);
+}
+
+function deliver(state: State): void {
+  for (const content of state.inbox.splice(0)) append(state, { role: 'user', content });
+}
+
+export function resultMessage(call: OpenCall, standIn: string): Message {
+  return { role: 'tool', tool_call_id: call.toolCall.id, content: call.result ?? standIn };
+}
+
+export interface Tally extends Tokens {
+  modelCalls: number;
+  /** Calls for which the server reported no usage. Their tokens are only in `estimatedTokens`. */
+  unreportedCalls: number;
+  estimatedTokens: number;
+}
+
+export interface Usage extends Tally {
+  byAgent: Record<string, Tally>;
+}
+
+const emptyTally = (): Tally => ({
+  inputTokens: 0,
+  outputTokens: 0,
+  cachedTokens: 0,
+  modelCalls: 0,
+  unreportedCalls: 0,
+  estimatedTokens: 0,
+});
+
+/** What the whole tree has done since the user's last turn. */
+export class Tree {
+  usage: Usage = { ...emptyTally(), byAgent: {} };
+  /** The ids of the sub-agents, in the order they were spawned. */
+  spawned: string[] = [];
+  asks = new Map<string, { asker: StoredEvent; answer?: Answer }>();
+}
+
+export function reduceTree(tree: Tree, event: StoredEvent): void {
+  switch (event.type) {
+    case 'input':
+      if (event.path.length > 1) tree.spawned.push(event.agentId);
+      else Object.assign(tree, new Tree());
+      break;
+    case 'usage': {
+      const { byAgent } = tree.usage;
+      const name = event.path.at(-1) as string;
+      if (!Object.hasOwn(byAgent, name)) byAgent[name] = emptyTally();
+      for (const tally of [tree.usage, byAgent[name] as Tally]) {
+        tally.modelCalls++;
+        if (!event.tokens) tally.unreportedCalls++;
+        tally.estimatedTokens += event.estimate ?? 0;
+        tally.inputTokens += event.tokens?.inputTokens ?? 0;
+        tally.outputTokens += event.tokens?.outputTokens ?? 0;
+        tally.cachedTokens += event.tokens?.cachedTokens ?? 0;
+      }
+      break;
+    }
+    case 'asked':
+      tree.asks.set(event.callId, { asker: event });
+      break;
+    case 'answered':
+      tree.asks.set(event.callId, { asker: event, answer: event.answer });
+      break;
+  }
+}

@@ -1,0 +1,89 @@
+import { checkOptions, Failure, messageOf, type OptionTypes } from './errors.ts';
+import type { ToolSpec } from './model.ts';
+import type { Context } from './plugin.ts';
+import { type JsonSchema, Schema, type StandardSchema, type Validator } from './schema.ts';
+
+// biome-ignore lint/suspicious/noExplicitAny: a list holds tools of many argument types
+export interface Tool<Args = any, Own = any> {
+  /** Letters, digits, `_` and `-`; at most 64. */
+  name: string;
+  description?: string;
+  /** Leave it out for a tool that takes no arguments. */
+  parameters?: JsonSchema | StandardSchema;
+  /** A string goes to the model as it is, any other value as JSON, and a throw as an error result. */
+  run(args: Args, ctx: Context<Own>): unknown;
+  /** Safe to run again when a crash left its outcome unknown. */
+  replayable?: boolean;
+  /** In milliseconds; overrides the agent's `toolTimeout`. With `Infinity`, the tool must honour its signal. */
+  timeout?: number;
+  /** Overrides the agent's `validator`. */
+  validator?: Validator;
+}
+
+/** Checks a tool, and infers the type of its arguments from a Standard Schema. */
+export function defineTool<Args>(tool: Tool<Args> & { parameters: StandardSchema<Args> }): Tool<Args>;
+// biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no type, so the tool states its own
+export function defineTool<Args = any>(tool: Tool<Args>): Tool<Args>;
+export function defineTool(tool: Tool): Tool {
+  checkOptions(`Tool "${tool?.name}"`, tool, TOOL_OPTIONS);
+  checkName('A tool', tool.name);
+  if (!tool.run) throw new TypeError(`Tool "${tool.name}" needs a run function.`);
+  return tool;
+}
+
+const TOOL_OPTIONS: OptionTypes<Tool> = {
+  name: 'string',
+  description: 'string',
+  parameters: 'object|function',
+  run: 'function',
+  replayable: 'boolean',
+  timeout: 'count',
+  validator: 'function',
+};
+
+export function checkName(owner: string, name: unknown): void {
+  if (typeof name === 'string' && /^[\w-]{1,64}$/.test(name)) return;
+  throw new TypeError(`${owner} needs a name of 1 to 64 letters, digits, _ or -, not ${JSON.stringify(name)}.`);
+}
+
+export interface Registered {
+  readonly tool: Tool;
+  readonly schema: Schema;
+  /** The index of the plugin that brought it, whose state it sees; -1 for the agent's own. */
+  readonly owner: number;
+}
+
+const NO_PARAMETERS = { type: 'object', properties: {} };
+const anyObject: Validator = () => () => [];
+
+/** One agent's tools. It is filled once, so every request offers the same list. */
+export class Registry {
+  readonly byName = new Map<string, Registered>();
+  readonly specs: ToolSpec[] = [];
+
+  add(tool: Tool, owner: number, validator: Validator | undefined): void {
+    const { name, description = '', parameters } = defineTool(tool);
+    if (this.byName.has(name)) throw new TypeError(`Two tools are named "${name}". Rename or remove one.`);
+    try {
+      const schema = new Schema(parameters ?? NO_PARAMETERS, parameters ? (tool.validator ?? validator) : anyObject);
+      this.byName.set(name, { tool, schema, owner });
+      this.specs.push({ name, description, parameters: schema.json });
+    } catch (cause) {
+      throw new TypeError(`Tool "${name}": ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  /** Rejects if a schema is malformed. */
+  async compile(): Promise<void> {
+    for (const [name, { schema }] of this.byName) {
+      try {
+        const { type, properties, $ref, anyOf, oneOf, allOf } = schema.json;
+        const implied = properties || $ref || anyOf || oneOf || allOf || !Object.keys(schema.json).length;
+        if (type ? type !== 'object' : !implied) throw new Error("They must be { type: 'object', properties: {…} }.");
+        await schema.compile();
+      } catch (cause) {
+        throw Failure.from('config', cause, `The parameters of tool "${name}" cannot be used. `);
+      }
+    }
+  }
+}

@@ -1,0 +1,119 @@
+import { checkOptions } from '../core/index.ts';
+
+export interface OpenAIOptions {
+  /** OPENAI_MODEL by default. */
+  model?: string;
+  /** OPENAI_BASE_URL by default, then OpenAI's own. It is used as given, query string included. */
+  baseURL?: string;
+  /** OPENAI_API_KEY by default, but only for the base URL that the environment would have chosen. */
+  apiKey?: string;
+  /** By default `responses` for OpenAI's own host; elsewhere `chat`, until the server asks for the other. */
+  api?: 'chat' | 'responses';
+  headers?: Record<string, string>;
+  /** More fields for each request, such as `temperature`. */
+  body?: Record<string, unknown>;
+  /** Sends the requests in place of the default transport. */
+  fetch?: typeof fetch;
+  /** In tokens. */
+  contextWindow?: number;
+  stream?: boolean;
+  maxRetries?: number;
+  /** Milliseconds before the first retry. It doubles with each one. */
+  retryDelay?: number;
+  /** Milliseconds to wait for the first output, or for a whole reply that is not streamed. */
+  firstTokenTimeout?: number;
+  /** Milliseconds to wait for more output. Keep-alives do not count. */
+  idleTimeout?: number;
+}
+
+export interface Endpoint {
+  readonly model: string;
+  readonly stream: boolean;
+  readonly isOpenAI: boolean;
+  /** Names this model at this address, with no credentials. */
+  readonly origin: string;
+  readonly headers: Record<string, string>;
+  readonly firstTokenTimeout: number;
+  readonly idleTimeout: number;
+  url(path: string): URL;
+  /** Removes the credentials from a server's words. */
+  redact(text: string): string;
+  /** What to tell the user when the server refuses the credentials. */
+  readonly keyAdvice: string;
+}
+
+const OPENAI = 'https://api.openai.com/v1';
+
+export function endpointOf(options: OpenAIOptions): Endpoint {
+  checkOptions('openai', options, {
+    model: 'string',
+    baseURL: 'string',
+    apiKey: 'string',
+    api: 'string',
+    headers: 'object',
+    body: 'object',
+    fetch: 'function',
+    contextWindow: 'count',
+    stream: 'boolean',
+    maxRetries: 'number',
+    retryDelay: 'number',
+    firstTokenTimeout: 'count',
+    idleTimeout: 'count',
+  });
+  const env = (name: string) => globalThis.process?.env?.[name]?.trim() || undefined;
+  const model = options.model || env('OPENAI_MODEL');
+  if (!model) throw new TypeError('openai needs a model: pass { model }, or set OPENAI_MODEL.');
+  if (options.api && options.api !== 'chat' && options.api !== 'responses') {
+    throw new TypeError(`openai: api is 'chat' or 'responses', not "${options.api}".`);
+  }
+
+  const envBase = tidy(env('OPENAI_BASE_URL') ?? OPENAI);
+  const href = options.baseURL === undefined ? envBase : tidy(options.baseURL);
+  const base = URL.canParse(href) ? new URL(href) : undefined;
+  if (!base?.protocol.startsWith('http') || base.username || base.password) {
+    throw new TypeError(
+      'openai: the base URL must be like http://localhost:8080/v1, with any credentials in apiKey or headers.',
+    );
+  }
+  const apiKey = options.apiKey?.trim() ?? (href === envBase ? env('OPENAI_API_KEY') : undefined);
+
+  const headers: Record<string, string> = { 'content-type': 'application/json' };
+  if (apiKey) headers.authorization = `Bearer ${apiKey}`;
+  for (const [name, value] of Object.entries(options.headers ?? {})) {
+    if (value !== undefined) headers[name.toLowerCase()] = String(value).trim();
+  }
+  for (const [name, value] of Object.entries(headers)) {
+    if (/[^\t -~]/.test(value))
+      throw new TypeError(`openai: the ${name} header holds a line break or a character that is not ASCII.`);
+  }
+  const secrets = [...Object.entries(headers), ...base.searchParams]
+    .filter(([name]) => /auth|key|token|secret|sig|cookie|code|pass/i.test(name))
+    .map(([, value]) => value.replace(/^(Bearer|Basic) /i, ''))
+    // Placeholders such as "ollama" or "none" are also ordinary words.
+    .filter((secret) => secret.length > 6)
+    .flatMap((secret) => [secret, encodeURIComponent(secret), secret.replaceAll('/', '\\/')]);
+
+  const path = base.pathname.replace(/\/+$/, '');
+  const urls = new Map<string, URL>();
+  return {
+    model,
+    stream: options.stream ?? options.body?.stream !== false,
+    isOpenAI: /(^|\.)api\.openai\.com$/.test(base.hostname),
+    origin: `${model}@${base.host}${path}`,
+    headers,
+    firstTokenTimeout: options.firstTokenTimeout ?? 900_000,
+    idleTimeout: options.idleTimeout ?? 600_000,
+    url: (route) =>
+      urls.get(route) ?? (urls.set(route, new URL(base.origin + path + route + base.search)).get(route) as URL),
+    redact: (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text),
+    keyAdvice:
+      apiKey || secrets.length
+        ? 'Check the API key, and its access to this model.'
+        : href === envBase
+          ? 'No key was sent: pass apiKey, or set OPENAI_API_KEY.'
+          : 'No key was sent: pass apiKey. OPENAI_API_KEY is never sent to another base URL.',
+  };
+}
+
+/** People paste trailing slashes, and the whole route. */
+const tidy = (url: string): string => url.trim().replace(/(\/chat\/completions|\/responses)?\/*(?=\?|$)/, '');

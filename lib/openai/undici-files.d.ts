@@ -1,0 +1,3 @@
+declare module 'undici/lib/dispatcher/*' {
+  export { Agent as default } from 'undici';
+}

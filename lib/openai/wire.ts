@@ -1,0 +1,55 @@
+import type { Message, ModelIO, Reply, Tokens, ToolSpec } from '../core/index.ts';
+import type { Dialect } from './dialect.ts';
+
+/** What a server sent. Any field may be missing, null or of another type, and the readers allow for that. */
+// biome-ignore lint/suspicious/noExplicitAny: no type would be true of every server
+export type Loose = any;
+
+/** One of the two APIs: how to write its requests and read its replies. */
+export interface Wire {
+  readonly path: string;
+  /** The field that holds the history. */
+  readonly list: string;
+  /** Optional parameters to send, before the user's `body`. */
+  defaults(stream: boolean): Record<string, unknown>;
+  /** The request's other fields, from the user's parameters. */
+  fields(parameters: Record<string, unknown>): Record<string, unknown>;
+  tool(spec: ToolSpec): unknown;
+  /** A message as items of the list. `own` says whether its reasoning may go to this endpoint. */
+  items(message: Message, own: boolean, dialect: Dialect): unknown[];
+  reader(emit: ModelIO['emit']): Reader;
+}
+
+export interface Reader {
+  /** Takes one event of a stream. Gives the number of characters that it added to the reply. */
+  event(event: Loose): number;
+  /** Takes a reply that was not streamed. */
+  whole(body: Loose): void;
+  /** `finished`: the model has stopped, though usage or an error may follow. `closed`: nothing will. */
+  readonly state: 'open' | 'finished' | 'closed';
+  reply(): Reply;
+}
+
+/** Thrown by a reader for an error that came under HTTP 200. */
+export class ReportedError {
+  readonly body: unknown;
+
+  constructor(body: unknown) {
+    this.body = body;
+  }
+}
+
+export function tokensOf(usage: Loose): Tokens | undefined {
+  const inputTokens = usage?.prompt_tokens ?? usage?.input_tokens;
+  if (typeof inputTokens !== 'number') return;
+  const details = usage.prompt_tokens_details ?? usage.input_tokens_details;
+  return {
+    inputTokens,
+    // Some servers count reasoning only in the total.
+    outputTokens: Math.max(
+      usage.completion_tokens ?? usage.output_tokens ?? 0,
+      (usage.total_tokens ?? 0) - inputTokens,
+    ),
+    cachedTokens: details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens ?? 0,
+  };
+}

@@ -1,0 +1,27 @@
+import { type Call, checkOptions, type Plugin, type View } from '../core/index.ts';
+
+export type CallFilter = (call: Call, view: View) => boolean | Promise<boolean>;
+
+export interface ApprovalOptions {
+  /** The calls that must wait for a person: tool names, predicates, or a list of both. */
+  tools: CallFilter | readonly (string | CallFilter)[];
+}
+
+/** Pauses the run with an ask before a matching call, made by this agent or any below it. */
+export function approval(options: ApprovalOptions): Plugin {
+  checkOptions('approval', options, { tools: 'array|function' });
+  const filters = [options.tools].flat();
+  if (!filters.every((filter) => typeof filter === 'string' || typeof filter === 'function')) {
+    throw new TypeError("approval needs tools: names or predicates, as in approval({ tools: ['send_email'] }).");
+  }
+  return {
+    name: 'approval',
+    requires: filters.filter((filter) => typeof filter === 'string'),
+    async wrapTool(call, next, ctx) {
+      for (const filter of ctx.answer ? [] : filters) {
+        if (typeof filter === 'string' ? filter === call.name : await filter(call, ctx)) return ctx.pause();
+      }
+      return next(call);
+    },
+  };
+}
