@@ -1,0 +1,2 @@
+export { printable } from './printable.ts';
+export { type BarOptions, renderBar, renderTodo, renderTodos, todoProgress } from './todos.ts';
