@@ -2,7 +2,10 @@
 
 export type Api = 'chat' | 'responses';
 
-type Content = string | { text?: string; refusal?: string; type?: string }[] | null;
+export const apiOf = (path: string): Api | undefined =>
+  /\/chat\/completions(\?|$)/.test(path) ? 'chat' : /\/responses(\?|$)/.test(path) ? 'responses' : undefined;
+
+type Content = string | readonly { text?: string; refusal?: string; type?: string }[] | null;
 
 export interface WireMessage {
   role: string;
@@ -44,8 +47,8 @@ export interface Turn {
 
 const textOf = (content: Content | undefined): string =>
   Array.isArray(content)
-    ? content.map((part) => part.text ?? part.refusal ?? `[${part.type}]`).join('')
-    : (content ?? '');
+    ? content.map((part) => part.text ?? part.refusal ?? JSON.stringify(part)).join('')
+    : ((content as string | null) ?? '');
 
 function turnOf(message: WireMessage, at: string): Turn {
   try {
@@ -58,7 +61,10 @@ function turnOf(message: WireMessage, at: string): Turn {
   }
 }
 
-export function turnsOf({ messages, input, instructions }: Partial<RequestBody>): Turn[] {
+export function turnsOf(
+  request: { messages?: readonly WireMessage[] } & Pick<RequestBody, 'input' | 'instructions'>,
+): Turn[] {
+  const { messages, input, instructions } = request;
   if (Array.isArray(messages)) return messages.map((message, index) => turnOf(message, `messages[${index}]`));
   const items = typeof input === 'string' ? [{ role: 'user', content: input }] : input;
   if (!Array.isArray(items)) throw new TypeError('The request has no list of "messages" and no "input".');

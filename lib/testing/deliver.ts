@@ -26,13 +26,13 @@ export function encode(
   return { events: spoken.reduce((soFar, dialect) => dialect.frames?.(soFar) ?? soFar, frames) };
 }
 
-function bodyOf({ body, status = 500, error = `${STATUS_CODES[status] ?? 'Error'} (scripted).` }: Reply): Piece {
+export function bodyOf({ body, status = 500, error = `${STATUS_CODES[status] ?? 'Error'} (scripted).` }: Reply): Piece {
   if (typeof body === 'string' || body instanceof Uint8Array) return body;
   const type = status === 429 ? 'rate_limit_error' : status < 500 ? 'invalid_request_error' : 'server_error';
   return JSON.stringify(body ?? { error: errorOf(error, type) });
 }
 
-const bytesOf = (pieces: Piece[]) => Buffer.concat(pieces.map((piece) => Buffer.from(piece)));
+export const bytesOf = (pieces: Piece[]) => Buffer.concat(pieces.map((piece) => Buffer.from(piece)));
 
 function upTo(point: Point | true, pieces: Piece[], streamed: boolean): Piece[] {
   if (typeof point === 'number' && streamed) return pieces.slice(0, point);
@@ -40,7 +40,9 @@ function upTo(point: Point | true, pieces: Piece[], streamed: boolean): Piece[] 
   if (typeof point !== 'string') return [bytes.subarray(0, point === true ? bytes.length >> 1 : point)];
   const start = bytes.indexOf(point);
   if (start < 0)
-    throw new Error(`The reply should stop after ${quote(point)}, which is not within any one of its events.`);
+    throw new Error(
+      `The reply should stop after ${quote(point)}, but that is not on the wire. Text is split into deltas of "chunkSize".`,
+    );
   return [bytes.subarray(0, start + Buffer.byteLength(point))];
 }
 

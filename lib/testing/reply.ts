@@ -1,5 +1,4 @@
-import { quote } from './conversation.ts';
-import { type DialectName, dialects } from './dialects.ts';
+import type { DialectName } from './dialects.ts';
 
 /**
  * A place in a reply: after this many stream events (bytes, if it is not streamed), counted from the end if negative;
@@ -73,41 +72,8 @@ export interface Answer {
   split(text: string): string[];
 }
 
-const point = 'true number string';
-const fieldTypes: Record<keyof Reply, string> = {
-  ...{ text: 'string', calls: 'list', reasoning: 'string', refusal: 'string', finish: 'string', usage: 'object false' },
-  ...{ delay: 'number', interval: 'number', chunkSize: 'number', bytewise: 'true false', dialect: 'string list' },
-  ...{ status: 'number', retryAfter: 'number string', headers: 'object', error: 'string object' },
-  ...{ reset: point, stall: point, cut: point, body: 'string object list', chunks: 'list', contentType: 'string' },
-};
-
-export const kindOf = (value: unknown): string =>
-  Array.isArray(value) ? 'list' : value === null || typeof value === 'boolean' ? String(value) : typeof value;
-
-/** Scripts are often JSON, where a misspelt field would otherwise pass as an empty reply. */
-export function checkReply(reply: Reply, where: string): void {
-  const fail = (problem: string) => {
-    throw new TypeError(`${where} ${problem}`);
-  };
-  if (kindOf(reply) !== 'object') fail(`must be an object such as { "text": "Hi" }, not ${quote(reply)}.`);
-  for (const [field, value] of Object.entries(reply)) {
-    if (!Object.hasOwn(fieldTypes, field)) fail(`has an unknown field ${quote(field)}.`);
-    const kinds = fieldTypes[field as keyof Reply].split(' ');
-    if (value !== undefined && !kinds.includes(kindOf(value))) {
-      fail(`has "${field}": ${quote(value)}; expected ${kinds.join(' or ')}.`);
-    }
-  }
-  for (const call of reply.calls ?? []) {
-    const { name, args: _args, id: _id, ...rest } = call ?? {};
-    if (typeof name !== 'string' || Object.keys(rest).length)
-      fail(`has a call that is not { name, args, id }: ${quote(call)}`);
-  }
-  for (const name of [reply.dialect ?? []].flat()) {
-    if (!Object.hasOwn(dialects, name))
-      fail(`has an unknown dialect ${quote(name)}. Known: ${Object.keys(dialects).join(', ')}.`);
-  }
-  if ((reply.chunkSize ?? 1) < 1) fail('needs a "chunkSize" of 1 or more.');
-}
+export const isFault = ({ status = 200, error, reset, stall, cut }: Reply): boolean =>
+  status >= 300 || (error ?? reset ?? stall ?? cut) !== undefined;
 
 export const tokensIn = (text: string): number => Math.ceil(Buffer.byteLength(text) / 4);
 

@@ -1,6 +1,9 @@
 // Chooses the reply to each request, and remembers which replies nobody asked for.
+
+import { checkReply, kindOf } from './check.ts';
 import { promptOf, quote, type RequestBody, stepOf, type Turn } from './conversation.ts';
-import { checkReply, kindOf, type Reply } from './reply.ts';
+import type { Received } from './listen.ts';
+import { isFault, type Reply } from './reply.ts';
 
 export interface RequestContext {
   /** The first user message. */
@@ -20,19 +23,19 @@ export type Replies = Sequence | Replier | { readonly [textInPrompt: string]: Se
 
 export interface Script {
   /** Throws if the request is unexpected. */
-  next(request: RequestBody, turns: Turn[]): Reply | Promise<Reply>;
+  next(request: RequestBody, turns: Turn[], received: Received): Reply | Promise<Reply>;
   unused(): string[];
 }
 
-function functionScript(replier: Replier): Script {
+function functionScript(replier: Replier) {
   return {
-    async next(request, turns) {
+    async next(request: RequestBody, turns: Turn[]) {
       const reply = await replier(request, { prompt: promptOf(turns), step: stepOf(turns), turns });
       if (reply === undefined) throw new Error('The reply function returned nothing.');
       checkReply(reply, 'The reply');
       return reply;
     },
-    unused: () => [],
+    unused: (): string[] => [],
   };
 }
 
@@ -70,9 +73,8 @@ function listScript(replies: Sequence): Script {
 /** Faults and empty replies add nothing to a history, so the client's next request is still at the same step. */
 function advances(reply: Reply | Replier): boolean {
   if (typeof reply === 'function') return true;
-  const { status = 200, error, reset, stall, cut, text, calls, refusal, body, chunks } = reply;
-  if (status >= 300 || (error ?? reset ?? stall ?? cut) !== undefined) return false;
-  return Boolean(text?.trim() || calls?.length || refusal || body || chunks);
+  const { text, calls, refusal, body, chunks } = reply;
+  return !isFault(reply) && Boolean(text?.trim() || calls?.length || refusal || body || chunks);
 }
 
 /** The step is read from the history, not counted here, so retries, resumed runs and repeated runs all line up. */
@@ -102,14 +104,14 @@ function routedScript(replies: Record<string, Sequence | Replier>): Script {
     script: typeof route === 'function' ? functionScript(route) : conversationScript(route, `replies[${quote(key)}]`),
   }));
   return {
-    next(request, turns) {
+    next(request, turns, received) {
       // The earliest match wins, then the longest: a parent's prompt often goes on to mention its children's tasks.
       const prompt = promptOf(turns);
       const matches = routes.filter(({ key }) => key !== '*' && prompt.includes(key));
       matches.sort((a, b) => prompt.indexOf(a.key) - prompt.indexOf(b.key) || b.key.length - a.key.length);
       const route = matches[0] ?? routes.find(({ key }) => key === '*');
       if (!route) throw new Error(`Its first user message contains none of ${quote(Object.keys(replies), 600)}.`);
-      return route.script.next(request, turns);
+      return route.script.next(request, turns, received);
     },
     unused: () => routes.flatMap(({ script }) => script.unused()),
   };

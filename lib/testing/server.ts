@@ -1,11 +1,12 @@
 import { AssertionError } from 'node:assert';
 import { randomInt } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import { type Api, promptOf, quote, type RequestBody, type Turn, turnsOf } from './conversation.ts';
+import { checkOptions, kindOf } from './check.ts';
+import { apiOf, promptOf, quote, type RequestBody, type Turn, turnsOf } from './conversation.ts';
 import { deliver, encode } from './deliver.ts';
 import { listen, type Received } from './listen.ts';
-import { answerOf, checkReply, type Delivery, kindOf, type Reply, tokensIn } from './reply.ts';
-import { breaches, type Rule, rules } from './rules.ts';
+import { answerOf, type Delivery, type Reply, tokensIn } from './reply.ts';
+import { breaches, type Rule } from './rules.ts';
 import { type Replies, type Script, scriptOf } from './script.ts';
 
 export interface ServerOptions extends Delivery {
@@ -48,13 +49,11 @@ export interface MockServer extends AsyncDisposable {
 
 const maxProblemsShown = 20;
 
-const apiOf = (path: string): Api | undefined =>
-  /\/chat\/completions(\?|$)/.test(path) ? 'chat' : /\/responses(\?|$)/.test(path) ? 'responses' : undefined;
-
 const describe = (turns: Turn[]) =>
   `\n  first user message: ${quote(promptOf(turns))}\n  last message (${turns.at(-1)?.role}): ${quote(turns.at(-1)?.text)}`;
 
 export async function serve(script: Script, options: ServerOptions): Promise<MockServer> {
+  checkOptions(options);
   const {
     strict = true,
     allow = [],
@@ -64,11 +63,6 @@ export async function serve(script: Script, options: ServerOptions): Promise<Moc
     onProblem,
     ...delivery
   } = options;
-  checkReply(delivery, 'The server');
-  for (const rule of allow) {
-    if (!rules.includes(rule))
-      throw new TypeError(`"allow" has an unknown rule ${quote(rule)}. Known: ${rules.join(', ')}.`);
-  }
   const requests: RequestBody[] = [];
   const exchanges: Exchange[] = [];
   const problems: string[] = [];
@@ -83,7 +77,7 @@ export async function serve(script: Script, options: ServerOptions): Promise<Moc
     return { status, error: { message, code, param }, headers: { 'x-should-retry': 'false' } };
   }
 
-  async function choose(request: RequestBody, tokens: number): Promise<Reply> {
+  async function choose(request: RequestBody, tokens: number, received: Received): Promise<Reply> {
     const turns = turnsOf(request);
     for (const [rule, param, problem] of strict ? breaches(request, turns) : []) {
       if (!allow.includes(rule)) return refuse(rule, `Refused (${rule}): ${param} ${problem}.`, param);
@@ -93,7 +87,7 @@ export async function serve(script: Script, options: ServerOptions): Promise<Moc
       return { status: 400, error: { message, code: 'context_length_exceeded', param: 'messages' } };
     }
     try {
-      return await script.next(request, turns);
+      return await script.next(request, turns, received);
     } catch (error) {
       return refuse(
         'unexpected_request',
@@ -111,6 +105,7 @@ export async function serve(script: Script, options: ServerOptions): Promise<Moc
         response,
       );
     }
+    if (method === 'GET' && path.endsWith('/requests')) return deliver({ body: requests }, response);
     if (method !== 'POST' || !api) {
       const message = `Unexpected ${method} ${path.split('?')[0]}. This server answers POST /v1/chat/completions and POST /v1/responses.`;
       return deliver(refuse('unknown_url', message, null, 404), response);
@@ -124,7 +119,7 @@ export async function serve(script: Script, options: ServerOptions): Promise<Moc
       exchanges.push(exchange);
     }
     const tokens = tokensIn(raw);
-    exchange.reply = await choose(request, tokens);
+    exchange.reply = await choose(request, tokens, received);
     const reply = { ...delivery, ...exchange.reply };
     if (reply.body !== undefined || reply.chunks || (reply.status ?? 200) >= 300) return deliver(reply, response);
     return deliver(
