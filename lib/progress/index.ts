@@ -1,2 +1,3 @@
 export { printable } from './printable.ts';
+export { type Terminal, type TerminalView, terminalView } from './terminal.ts';
 export { type BarOptions, renderBar, renderTodo, renderTodos, todoProgress } from './todos.ts';
