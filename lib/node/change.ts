@@ -1,0 +1,67 @@
+// Changing files. All of it is synchronous, so no two changes in one process can interleave, whoever makes them.
+
+import { randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Entry } from './root.ts';
+import { withLf, withoutBom } from './text.ts';
+
+/** Differs after any change to the file. A missing file has none. */
+export function versionOf({ real }: Entry): string | undefined {
+  const stats = fs.statSync(real, { bigint: true, throwIfNoEntry: false });
+  return stats && `${stats.ino}-${stats.size}-${stats.mtimeNs}`;
+}
+
+/** Replaces the `expected` version atomically: a reader, or a crash, finds the old content or the new. */
+export function save(file: Entry, content: string, expected: string | undefined): void {
+  const old = fs.statSync(file.real, { throwIfNoEntry: false });
+  // A rename would get past the file's own permissions.
+  if (old) fs.accessSync(file.real, fs.constants.W_OK);
+  else fs.mkdirSync(dirname(file.real), { recursive: true });
+  const temporary = join(dirname(file.real), `.${randomUUID()}.tmp`);
+  try {
+    fs.writeFileSync(temporary, content, { flag: 'wx', flush: true, mode: old?.mode });
+    if (old && process.getuid?.() === 0) fs.chownSync(temporary, old.uid, old.gid);
+    if (old) fs.chmodSync(temporary, old.mode);
+    if (versionOf(file) !== expected) throw new Error(`Another program has just changed ${file.name}. Read it again.`);
+    fs.renameSync(temporary, file.real);
+  } finally {
+    fs.rmSync(temporary, { force: true });
+  }
+}
+
+/** The commonest line ending. */
+function endingOf(text: string): string {
+  const counts: Record<string, number> = { '\n': 0, '\r\n': 0, '\r': 0 };
+  if (text.includes('\r'))
+    for (const [ending] of text.matchAll(/\r\n?|\n/g)) counts[ending] = (counts[ending] ?? 0) + 1;
+  return Object.entries(counts).reduce((best, next) => (next[1] > best[1] ? next : best))[0];
+}
+
+/** New content with the BOM and line endings of the old, which the model was never shown. */
+export function rewritten(old: string, content: string): string {
+  const ending = endingOf(old);
+  const text = ending === '\n' ? content : withLf(content).replaceAll('\n', ending);
+  return old[0] === '\uFEFF' ? `\uFEFF${withoutBom(text)}` : text;
+}
+
+/** Matches what the model was shown, and leaves every character outside the matches as it was. */
+export function edited(old: string, from: string, to: string, all: boolean): [content: string, count: number] {
+  const [shown, target] = [withLf(old), withLf(from)];
+  const first = shown.indexOf(target);
+  if (first < 0) throw new Error('old_string is not in the file. Copy it exactly, without the line numbers.');
+  if (!all && shown.includes(target, first + 1)) {
+    throw new Error('old_string occurs more than once. Include more of the text around it, or set replace_all.');
+  }
+  let at = 0;
+  const take = ({ length }: string): string => {
+    const start = at;
+    for (let left = length; left > 0; left--) at += old[at] === '\r' && old[at + 1] === '\n' ? 2 : 1;
+    return old.slice(start, at);
+  };
+  const kept = shown.split(target).map((part, index) => {
+    if (index) take(target);
+    return take(part);
+  });
+  return [kept.join(withLf(to).replaceAll('\n', endingOf(old))), kept.length - 1];
+}

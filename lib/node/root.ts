@@ -1,0 +1,83 @@
+// Which files a model may reach. Every decision is made on real paths, so a link changes nothing.
+
+import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+
+export type Access = 'read' | 'write';
+
+/** `true` or `false` overrules the default for a path, which is relative to the root and uses `/`. */
+export type Allow = (path: string, access: Access) => boolean | undefined;
+
+export interface Entry {
+  readonly real: string;
+  /** What the model calls it: relative to the root, with `/`. */
+  readonly name: string;
+}
+
+const SECRETS = /(^|\/)(\.envrc|[^/]*\.env|\.env[.-][^/]*)$/i;
+const TEMPLATE = /[./](example|sample|template|dist)(\.env)?$/i;
+const GIT = /(^|\/)\.git(\/|$)/i;
+
+export class Root {
+  readonly real: string;
+  readonly #allow: Allow | undefined;
+  readonly #journal: string | undefined;
+
+  constructor(folder: string, allow?: Allow, journal?: string) {
+    this.real = realPath(resolve(folder));
+    this.#allow = allow;
+    this.#journal = journal && realPath(resolve(journal));
+  }
+
+  /** Throws unless the path, which need not exist, is inside the root and open to this access. */
+  locate(path: string, access: Access = 'read'): Entry {
+    if (sep === '/' && /^[a-z]:[\\/]|\\/i.test(path)) {
+      throw new Error(`${path} is a Windows path. Give one relative to the workspace, with forward slashes.`);
+    }
+    const given = resolve(this.real, path);
+    const real = realPath(given);
+    const entry = { real, name: this.#nameOf(real) };
+    if (leadsOut(entry.name) || path.startsWith('~/')) {
+      throw new Error(`${path} is outside the workspace. Give a path relative to it; "." is its top.`);
+    }
+    // A link called .env is as secret as a file of that name.
+    const alias = this.#nameOf(given);
+    const refusal = this.refusal(entry, access) ?? (leadsOut(alias) || this.refusal({ real, name: alias }, access));
+    if (typeof refusal === 'string') throw new Error(`${path} is protected: ${refusal}.`);
+    return entry;
+  }
+
+  refusal({ real, name }: Entry, access: Access): string | undefined {
+    const journal = this.#journal;
+    if (journal && (real === journal || real.startsWith(`${journal}.lock`))) return "it belongs to this run's journal";
+    const allowed = this.#allow?.(name, access);
+    if (allowed !== undefined) return allowed ? undefined : `you may not ${access} it`;
+    if (SECRETS.test(name) && !TEMPLATE.test(name)) return 'it may hold secrets';
+    if (access === 'write' && GIT.test(name)) return 'nothing under .git may be changed';
+  }
+
+  #nameOf(path: string): string {
+    return relative(this.real, path).replaceAll(sep, '/') || '.';
+  }
+}
+
+export const leadsOut = (name: string): boolean => name === '..' || name.startsWith('../') || isAbsolute(name);
+
+/** Where a file is, or would be once created. A link whose target is missing is followed too. */
+function realPath(path: string, links = 0): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT' || links > 40 || dirname(path) === path) throw error;
+  }
+  const parent = realPath(dirname(path), links);
+  const real = join(parent, basename(path));
+  const isLink = lstatSync(real, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? realPath(resolve(parent, readlinkSync(real)), links + 1) : real;
+}
+
+/** Checks a folder that the user named, and pins it against a later change of the working directory. */
+export function existingFolder(owner: string, path: unknown): string {
+  if (typeof path === 'string' && statSync(path, { throwIfNoEntry: false })?.isDirectory()) return resolve(path);
+  throw new TypeError(`${owner} must be the path of a folder that exists, not ${JSON.stringify(path)}.`);
+}

@@ -1,0 +1,89 @@
+import { readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { clip, type Plugin, type Tool } from '../core/index.ts';
+import { frontMatter } from './front-matter.ts';
+import { existingFolder, Root } from './root.ts';
+import * as schemas from './schemas.ts';
+import { readWhole, withLf, withoutBom } from './text.ts';
+import validator from './validators.generated.ts';
+
+interface Skill {
+  description: string;
+  root: Root;
+  file: string;
+}
+
+const MAX_DESCRIPTION = 1024;
+const INDEX = 'When a task fits one of these skills, call read_skill first and follow what it says.';
+
+/**
+ * Agent Skills from `dir` and `dir/.agents/skills`, and `dir/AGENTS.md` as instructions. The index is read once, so
+ * that the system prompt never changes. Each file that cannot be used is a `warning` event at the start of a run.
+ */
+export function skills(dir: string): Plugin {
+  const top = existingFolder('skills: dir', dir);
+  const found = new Map<string, Skill>();
+  const warnings: string[] = [];
+  const instructions: string[] = [];
+
+  /** Calls `use` if the folder has this file, in any case of its name. */
+  function load(folder: string, wanted: string, use: (text: string, root: Root, file: string) => void): void {
+    const file = namesIn(folder).find((name) => name.toLowerCase() === wanted);
+    try {
+      if (file) use(read(new Root(folder), file), new Root(folder), file);
+    } catch (error) {
+      warnings.push(`Skipped ${join(folder, file ?? '')}: ${(error as Error).message}`);
+    }
+  }
+
+  load(top, 'agents.md', (text) => instructions.push(text.trim()));
+  const nested = [top, join(top, '.agents', 'skills')].flatMap((at) => namesIn(at).map((name) => join(at, name)));
+  for (const folder of [top, ...nested]) {
+    load(folder, 'skill.md', (text, root, file) => {
+      const { fields } = frontMatter(text);
+      const [name, description] = [fields.get('name') || basename(folder), fields.get('description')];
+      if (!description) throw new Error('Its front matter has no description.');
+      const twin = found.get(name)?.root.real ?? root.real;
+      if (twin !== root.real) throw new Error(`The skill in ${twin} is also named "${name}".`);
+      found.set(name, { description: clip(description, MAX_DESCRIPTION), root, file });
+    });
+  }
+  if (found.size)
+    instructions.push([INDEX, ...[...found].map(([name, skill]) => `- ${name}: ${skill.description}`)].join('\n'));
+
+  const readSkill: Tool<{ name: string; file_path?: string }> = {
+    name: 'read_skill',
+    description: "Read a skill's instructions, or with file_path another file in its folder.",
+    parameters: schemas.readSkill,
+    validator,
+    replayable: true,
+    run({ name, file_path }) {
+      const skill = found.get(name);
+      if (!skill) throw new Error(`There is no skill "${name}". The skills are: ${[...found.keys()].join(', ')}.`);
+      const { root, file } = skill;
+      return file_path ? read(root, file_path) : `${frontMatter(read(root, file)).body}\n\n[Its folder: ${root.real}]`;
+    },
+  };
+
+  const warned = new WeakSet<object>();
+  return {
+    name: 'skills',
+    instructions: instructions.filter(Boolean).join('\n\n'),
+    tools: found.size ? [readSkill] : [],
+    wrapAgent(next, { tree, emit }) {
+      if (!warned.has(tree)) for (const message of warnings) emit({ type: 'warning', message });
+      warned.add(tree);
+      return next();
+    },
+  };
+}
+
+const read = (root: Root, path: string): string => withLf(withoutBom(readWhole(root.locate(path))));
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).sort();
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,121 @@
+import { type Context, checkOptions, type Plugin, type Tool } from '../core/index.ts';
+import { edited, rewritten, save, versionOf } from './change.ts';
+import { type Allow, type Entry, existingFolder, Root } from './root.ts';
+import * as schemas from './schemas.ts';
+import { Search } from './search.ts';
+import { readPage, readWhole } from './text.ts';
+import validator from './validators.generated.ts';
+
+declare module '../core/events.ts' {
+  interface StoredEvents {
+    /** This agent has read this version of a file, or made it. */
+    'file.seen': { file: string; version: string | undefined };
+  }
+}
+
+export interface WorkspaceOptions {
+  root: string;
+  /** Leaves out `write_file` and `edit_file`. */
+  readOnly?: boolean;
+  /** Protects more paths, or opens `.env` files or `.git`. Nothing opens the journal, or a path outside the root. */
+  allow?: Allow;
+}
+
+type Versions = ReadonlyMap<string, string | undefined>;
+
+/** `known` is `latest` as of the model's last reply: it wrote that turn's calls without seeing any of their results. */
+interface Seen {
+  known: Versions;
+  latest: Versions;
+}
+
+/** File tools that stay inside one folder. */
+export function workspace(options: WorkspaceOptions): Plugin<Seen> {
+  checkOptions('workspace', options, { root: 'string', readOnly: 'boolean', allow: 'function' });
+  const folder = existingFolder('workspace: root', options.root);
+  const rootFor = (ctx: Context) => new Root(folder, options.allow, (ctx.journal as { path?: string }).path);
+  const search = (path: string, ctx: Context) => new Search(rootFor(ctx), path, ctx.signal);
+  const see = (file: Entry, ctx: Context, version = versionOf(file)) =>
+    ctx.record({ type: 'file.seen', file: file.name, version });
+
+  const readers: Tool[] = [
+    {
+      name: 'list_files',
+      description: 'List one folder. In all file tools, paths are relative to the workspace.',
+      parameters: schemas.listFiles,
+      run: ({ path = '.', offset = 0 }, ctx) => search(path, ctx).list(offset),
+    },
+    {
+      name: 'read_file',
+      description: 'Read a text file as numbered lines: skip offset lines, show up to limit.',
+      parameters: schemas.readFile,
+      async run({ file_path, ...page }, ctx) {
+        const file = rootFor(ctx).locate(file_path);
+        const version = versionOf(file);
+        const text = await readPage(file, page, ctx.signal);
+        if (!options.readOnly) await see(file, ctx, version);
+        return text;
+      },
+    },
+    {
+      name: 'glob',
+      description: 'Find files by name, as in *.py or src/**/*.{js,ts}.',
+      parameters: schemas.glob,
+      run: ({ pattern, path = '.', offset = 0 }, ctx) => search(path, ctx).glob(pattern, offset),
+    },
+    {
+      name: 'grep',
+      description: 'Find lines by text or regular expression; a leading (?i) ignores case. glob filters the files.',
+      parameters: schemas.grep,
+      run: ({ pattern, path = '.', glob, offset = 0, encoding }, ctx) =>
+        search(path, ctx).grep(pattern, glob || '*', offset, encoding || undefined),
+    },
+  ];
+
+  const writers: Tool<Record<string, string>, Seen | undefined>[] = [
+    {
+      name: 'write_file',
+      description: 'Create a file, or replace all of one that you have read.',
+      parameters: schemas.writeFile,
+      async run({ file_path = '', content = '' }, ctx) {
+        const file = rootFor(ctx).locate(file_path, 'write');
+        const version = versionOf(file);
+        const old = version ? readWhole(file) : '';
+        if (old && !ctx.own) throw new Error('Replacing a file needs workspace() in plugins, not only its tools.');
+        if (old && ctx.own?.known.get(file.name) !== version) {
+          const why = ctx.own?.known.has(file.name) ? 'has changed since you read it' : 'already exists';
+          throw new Error(`${file.name} ${why}. Read it before you replace it, or use edit_file.`);
+        }
+        save(file, rewritten(old, content), version);
+        await see(file, ctx);
+        return `Wrote ${file.name}.`;
+      },
+    },
+    {
+      name: 'edit_file',
+      description: 'Replace exact text in a file. old_string must be unique, unless replace_all is set.',
+      parameters: schemas.editFile,
+      async run({ file_path = '', old_string = '', new_string = '', replace_all }, ctx) {
+        const file = rootFor(ctx).locate(file_path, 'write');
+        const version = versionOf(file);
+        const [content, count] = edited(readWhole(file), old_string, new_string, !!replace_all);
+        save(file, content, version);
+        if (ctx.own?.latest.get(file.name) === version) await see(file, ctx);
+        return `Edited ${file.name} in ${count} ${count > 1 ? 'places' : 'place'}.`;
+      },
+    },
+  ];
+
+  return {
+    name: 'workspace',
+    initial: { known: new Map(), latest: new Map() },
+    reduce(seen, event) {
+      if (event.type === 'file.seen') return { ...seen, latest: new Map(seen.latest).set(event.file, event.version) };
+      return event.type === 'reply' ? { ...seen, known: seen.latest } : seen;
+    },
+    tools: [
+      ...readers.map((tool) => ({ ...tool, validator, replayable: true })),
+      ...(options.readOnly ? [] : writers.map((tool) => ({ ...tool, validator }))),
+    ],
+  };
+}
