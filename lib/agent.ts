@@ -1,14 +1,8 @@
-import {
-  type AgentEvent,
-  checkOptions,
-  Failure,
-  type Input,
-  type ResumeOptions,
-  type RunOptions,
-} from './core/index.ts';
+import { type AgentEvent, checkOptions, type Input, type ResumeOptions, type RunOptions } from './core/index.ts';
 import { isObject } from './core/json.ts';
 import { Queue } from './core/queue.ts';
-import { Run, type Start } from './core/run.ts';
+import { aborted, Run } from './core/run.ts';
+import { type Start, withAnswers, withInput } from './core/start.ts';
 import type { AgentOptions } from './options.ts';
 import { compileSchemas, define, everyAgent } from './preset.ts';
 import { type Result, resultOf } from './result.ts';
@@ -59,9 +53,7 @@ export function createAgent<Output = unknown>(options: AgentOptions<Output>): Ag
       };
       const run = new Run({ ...options, onEvent });
       const leave = (): Promise<void> => {
-        run.scope.cancel(
-          new Failure('aborted', 'The loop over the events was left. Resume the run from its journal to continue.'),
-        );
+        run.scope.cancel(aborted('the loop over its events was left'));
         return ended;
       };
       const events = new Queue<AgentEvent>(() => result, leave);
@@ -84,11 +76,11 @@ export function createAgent<Output = unknown>(options: AgentOptions<Output>): Ag
 
 function starting(input: Input, options: RunOptions): Start {
   checkOptions('run', options, RUN_OPTIONS);
-  return { input };
+  return withInput(input);
 }
 
 function resuming(options: ResumeOptions): Start {
   checkOptions('resume', options, { ...RUN_OPTIONS, answers: 'object' });
   if (!options.journal) throw new TypeError('resume needs the journal of the run to continue.');
-  return { answers: options.answers ?? {} };
+  return withAnswers(options.answers ?? {});
 }

@@ -13,6 +13,8 @@ const published = new Ajv2020({ strict: false, validateFormats: false, validateS
 /** OpenAPI's `nullable` and 2019's recursion, in terms that a 2020-12 validator reads. */
 function as2020(key, value) {
   if (key.startsWith('$recursive')) return undefined;
+  // A user message with parts fits two of these alternatives, so no such request could pass as published.
+  if (key === 'InputItem') return { anyOf: value.oneOf };
   return value?.nullable === true ? { anyOf: [{ ...value, nullable: undefined }, { type: 'null' }] } : value;
 }
 

@@ -35,8 +35,12 @@ const ROLES = ['system', 'developer', 'user', 'assistant', 'tool'];
 /** The caller's input as an event, with exactly one result after each call. */
 export function inputEvent(input: Input, prompts: CorePrompts): Fact {
   const given: readonly Message[] = typeof input === 'string' ? [{ role: 'user', content: input }] : copyJson(input);
-  if (!Array.isArray(given) || !given.length || (typeof input === 'string' && !input.trim())) {
-    throw new Failure('config', 'The input is empty. Pass a text, or an array of Chat Completions messages.');
+  if (
+    !Array.isArray(given) ||
+    !given.some((message) => message?.role === 'user') ||
+    (typeof input === 'string' && !input.trim())
+  ) {
+    throw new Failure('config', "The input must be a text, or Chat Completions messages with one of role 'user'.");
   }
   const messages: Message[] = [];
   const claim = idClaimer(new Set());

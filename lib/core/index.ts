@@ -29,7 +29,7 @@ export {
 export { type Call, type Context, Halt, type Plugin, type Step, type ToolResult, type View } from './plugin.ts';
 export type { ResumeOptions, RunOptions } from './run.ts';
 export { type Issue, type JsonSchema, Schema, type StandardSchema, type Validator } from './schema.ts';
-export type { Usage } from './state.ts';
 export { mapSchema } from './subschemas.ts';
 export { charactersIn, historyTokens, requestTokens, textTokens } from './tokens.ts';
 export { defineTool, type Tool } from './tool.ts';
+export type { Usage } from './tree.ts';

@@ -66,7 +66,7 @@ async function callModel({ thread, scope }: Place, request: ModelRequest): Promi
   await thread.run.flush();
   scope.throwIfCancelled();
   if (thread.run.outOfTime) return new Halt(outOfTime());
-  const emit = thread.run.listening && !request.aside ? thread.emit.bind(thread) : undefined;
+  const emit = thread.run.options.onEvent && !request.aside ? thread.emit.bind(thread) : undefined;
   try {
     const reply = await thread.agent.model(request, { signal: scope.signal, emit });
     if (reply.usage) thread.stage({ type: 'usage', tokens: reply.usage });

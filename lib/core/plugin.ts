@@ -5,8 +5,9 @@ import type { Input } from './history.ts';
 import type { Journal } from './journal.ts';
 import type { Message } from './messages.ts';
 import type { ModelRequest, Reply } from './model.ts';
-import type { State, Tree } from './state.ts';
+import type { State } from './state.ts';
 import type { Tool } from './tool.ts';
+import type { Tree } from './tree.ts';
 
 /**
  * Everything beyond the bare loop is a plugin. The first in a list is outermost: its wrappers run first, and its

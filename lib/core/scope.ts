@@ -5,7 +5,7 @@
 export class Scope {
   reason: Error | undefined;
   /** Called on cancellation, before the signal's listeners. */
-  onCancel: (() => void) | undefined;
+  #onCancel: (() => void) | undefined;
   #controller: AbortController | undefined;
   #children: Set<Scope> | undefined;
   readonly #parent: Scope | undefined;
@@ -27,7 +27,7 @@ export class Scope {
   cancel(reason: Error): void {
     if (this.reason) return;
     this.reason = reason;
-    this.onCancel?.();
+    this.#onCancel?.();
     for (const child of this.#children ?? []) child.cancel(reason);
     this.#controller?.abort(reason);
   }
@@ -42,12 +42,34 @@ export class Scope {
     for (const child of this.#children ?? []) child.cancel(new Error('The work that started this has ended.'));
   }
 
-  /** Settles as `work` does, or rejects on cancellation even if `work` ignores it. What had settled by then wins. */
-  race<T>(work: PromiseLike<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      work.then(resolve, reject);
-      this.onCancel = () => queueMicrotask(() => reject(this.reason));
-      if (this.reason) this.onCancel();
-    });
+  /** Cancels this scope when `signal` aborts. Gives a function that stops listening. */
+  follow(signal: AbortSignal | undefined, reasonFor: (cause: unknown) => Error): () => void {
+    // Listening to a derived signal lets any number of runs share the caller's.
+    const derived = signal && AbortSignal.any([signal]);
+    const abort = () => this.cancel(reasonFor(signal?.reason));
+    if (derived?.aborted) abort();
+    derived?.addEventListener('abort', abort);
+    return () => derived?.removeEventListener('abort', abort);
+  }
+
+  /**
+   * Settles as `work` does, or rejects `grace` milliseconds after a cancellation that `work` ignores.
+   * With no grace, only a result that was ready before the cancellation still counts.
+   */
+  async race<T>(work: PromiseLike<T>, grace = 0): Promise<T> {
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    try {
+      return await new Promise((resolve, reject) => {
+        work.then(resolve, reject);
+        this.#onCancel = () => {
+          if (grace) timer = setTimeout(reject, grace, this.reason);
+          else queueMicrotask(() => reject(this.reason));
+        };
+        if (this.reason) this.#onCancel();
+      });
+    } finally {
+      this.#onCancel = undefined;
+      clearTimeout(timer);
+    }
   }
 }

@@ -3,7 +3,7 @@
 
 import type { Answer, Args, Ask, Ending, StoredEvent } from './events.ts';
 import { type Message, note, type ToolCall, textOf } from './messages.ts';
-import type { Reply, Tokens } from './model.ts';
+import type { Reply } from './model.ts';
 
 export interface OpenCall {
   readonly callId: string;
@@ -114,61 +114,4 @@ function deliver(state: State): void {
 
 export function resultMessage(call: OpenCall, standIn: string): Message {
   return { role: 'tool', tool_call_id: call.toolCall.id, content: call.result ?? standIn };
-}
-
-export interface Tally extends Tokens {
-  modelCalls: number;
-  /** Calls for which the server reported no usage. Their tokens are only in `estimatedTokens`. */
-  unreportedCalls: number;
-  estimatedTokens: number;
-}
-
-export interface Usage extends Tally {
-  byAgent: Record<string, Tally>;
-}
-
-const emptyTally = (): Tally => ({
-  inputTokens: 0,
-  outputTokens: 0,
-  cachedTokens: 0,
-  modelCalls: 0,
-  unreportedCalls: 0,
-  estimatedTokens: 0,
-});
-
-/** What the whole tree has done since the user's last turn. */
-export class Tree {
-  usage: Usage = { ...emptyTally(), byAgent: {} };
-  /** The ids of the sub-agents, in the order they were spawned. */
-  spawned: string[] = [];
-  asks = new Map<string, { asker: StoredEvent; answer?: Answer }>();
-}
-
-export function reduceTree(tree: Tree, event: StoredEvent): void {
-  switch (event.type) {
-    case 'input':
-      if (event.path.length > 1) tree.spawned.push(event.agentId);
-      else Object.assign(tree, new Tree());
-      break;
-    case 'usage': {
-      const { byAgent } = tree.usage;
-      const name = event.path.at(-1) as string;
-      if (!Object.hasOwn(byAgent, name)) byAgent[name] = emptyTally();
-      for (const tally of [tree.usage, byAgent[name] as Tally]) {
-        tally.modelCalls++;
-        if (!event.tokens) tally.unreportedCalls++;
-        tally.estimatedTokens += event.estimate ?? 0;
-        tally.inputTokens += event.tokens?.inputTokens ?? 0;
-        tally.outputTokens += event.tokens?.outputTokens ?? 0;
-        tally.cachedTokens += event.tokens?.cachedTokens ?? 0;
-      }
-      break;
-    }
-    case 'asked':
-      tree.asks.set(event.callId, { asker: event });
-      break;
-    case 'answered':
-      tree.asks.set(event.callId, { asker: event, answer: event.answer });
-      break;
-  }
 }

@@ -118,15 +118,13 @@ class ResponsesReader implements Reader {
     if (!this.#shown) this.#show(text, 0);
 
     const message: Loose = { role: 'assistant', content: text || null };
-    const calls = items
-      .filter(isCall)
-      .map(
-        ({ call_id, name, arguments: args }): ToolCall => ({
-          id: call_id,
-          type: 'function',
-          function: { name, arguments: args ?? '' },
-        }),
-      );
+    const calls = items.filter(isCall).map(
+      ({ call_id, name, arguments: args }): ToolCall => ({
+        id: call_id,
+        type: 'function',
+        function: { name, arguments: args ?? '' },
+      }),
+    );
     if (calls.length) message.tool_calls = calls;
     // A stateless server can read back only reasoning that carries its own content.
     const replayable = items.filter(

@@ -68,8 +68,10 @@ function startsAnother(draft: Draft, id: string, index: unknown, name: string): 
   // Without a name, a new id may be just one that changes with every fragment.
   if (!name || !draft.name) return newId && isComplete(draft);
   if (newId || (index !== undefined && draft.index !== undefined && index !== draft.index)) return true;
+  // Under a known id, `{}` may be a placeholder for the arguments that follow.
+  if (name === draft.name) return isComplete(draft) && !(id && draft.fragments.join('') === '{}');
   // A different name is the rest of this one only if it comes bare, before any arguments.
-  return name === draft.name ? isComplete(draft) : id !== '' || draft.id === '' || draft.fragments.length > 0;
+  return id !== '' || draft.id === '' || draft.fragments.length > 0;
 }
 
 const isComplete = ({ fragments }: Draft): boolean =>

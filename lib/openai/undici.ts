@@ -10,14 +10,11 @@ const pools = new Map<string, Promise<Dispatcher>>();
 function dispatcherFor({ https_proxy, HTTPS_PROXY, http_proxy, HTTP_PROXY }: NodeJS.ProcessEnv): Promise<Dispatcher> {
   const proxies = [https_proxy, HTTPS_PROXY, http_proxy, HTTP_PROXY].join(' ').trim();
   if (!pools.has(proxies)) {
-    // These files load in half the time that all of undici takes.
+    // The one file loads in half the time that all of undici takes.
     const loading = proxies
-      ? import('undici/lib/dispatcher/env-http-proxy-agent.js')
-      : import('undici/lib/dispatcher/agent.js');
-    pools.set(
-      proxies,
-      loading.then(({ default: Agent }) => new Agent()),
-    );
+      ? import('undici').then(({ EnvHttpProxyAgent }) => new EnvHttpProxyAgent())
+      : import('undici/lib/dispatcher/agent.js').then(({ default: Agent }) => new Agent());
+    pools.set(proxies, loading);
   }
   return pools.get(proxies) as Promise<Dispatcher>;
 }

@@ -1,2 +1,3 @@
 export { type ApprovalOptions, approval, type CallFilter } from './approval.ts';
 export { budget } from './budget.ts';
+export { type TracingOptions, tracing } from './tracing.ts';

@@ -1,0 +1,58 @@
+import t from 'tap';
+import { call, results, setUp, spy, toolNames } from '../support.ts';
+
+const text = `${'a😀文'.repeat(100_000)}MARKER${'z'.repeat(600_000)}`;
+const [dump] = spy('dump', () => text);
+
+t.test('a huge line is previewed, and paging gives back every character', async (t) => {
+  const pages = [];
+  const { agent, requests, server } = await setUp(
+    t,
+    ({ messages }, { step }) => {
+      if (step === 0) return { calls: [{ name: 'dump', id: 'x'.repeat(1500) }] };
+      if (step === 1) return call('read_result', { id: 1 });
+      const [, page, offset] = /^(.*?)(?:\n\[Continues at offset (\d+) of \d+\.\])?$/s.exec(messages.at(-1).content);
+      pages.push(page);
+      return offset ? call('read_result', { id: 1, offset: Number(offset) }) : { text: 'Read' };
+    },
+    { tools: [dump] },
+    { strict: false, offSchema: true },
+  );
+  const [preview] = results(await agent.run('Go'));
+  t.ok(preview.length < 2200);
+  t.match(preview, `${text.length} characters`);
+  t.ok(pages.join('') === text, 'nothing is dropped');
+  t.ok(pages.every((page) => page.isWellFormed()));
+  t.same(toolNames(requests.at(-1)), toolNames(requests[0]));
+  t.notMatch(server.exchanges.at(-1).raw, /\\ud[89a-f]/);
+});
+
+t.test('a search gives offsets, is literal, and is bounded', async (t) => {
+  const reads = [{ search: 'marker' }, { search: '.*' }, { search: 'z' }, { id: 2 }, { offset: -1 }];
+  const replies = [call('dump'), ...reads.map((args) => call('read_result', { id: 1, ...args })), { text: 'Ok' }];
+  const { agent } = await setUp(t, replies, { tools: [dump] });
+  const [, found, none, many, ...errors] = results(await agent.run('Go'));
+  t.match(found, /^offset 399880: .*文MARKERz/);
+  t.equal(none, 'No match.');
+  t.match(many, /Continues at offset 400026/);
+  t.match(errors, [/No saved result/, /No saved result/]);
+});
+
+t.test('the journal holds a repeated result once, and a small window lowers the bound', async (t) => {
+  const tools = [dump, spy('mid', () => 'm'.repeat(9000))[0]];
+  const { agent } = await setUp(
+    t,
+    [call('dump'), call('dump'), call('mid'), { text: 'Ok' }],
+    { tools },
+    { model: { contextWindow: 8000 } },
+  );
+  const result = await agent.run('Go');
+  t.ok(JSON.stringify(result.journal).length < text.length * 1.1);
+  t.match(results(result)[2], /read_result with id 2/);
+});
+
+t.test('an agent with no tools of its own is not offered the reader', async (t) => {
+  const { agent, requests } = await setUp(t, [{ text: 'Ok' }]);
+  await agent.run('Go');
+  t.same(toolNames(requests[0]), ['write_todos', 'task']);
+});

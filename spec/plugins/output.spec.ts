@@ -1,0 +1,33 @@
+import t from 'tap';
+import { z } from 'zod';
+import { add, call, calls, delegate, failure, plan, results, setUp } from '../support.ts';
+
+const total = { type: 'object', properties: { total: { type: 'number' } }, required: ['total'] };
+
+t.test("a child's final result is corrected, with no forced tool choice", async (t) => {
+  const { agent, requests } = await setUp(
+    t,
+    {
+      Go: [calls(delegate('adder', 'Sum')), { text: 'Ok' }],
+      Sum: [call('add', { a: 1, b: 2 }), { text: '{"total":"3"}' }, { text: 'Here:\n```json\n{ "total": 3 }\n```' }],
+    },
+    { subagents: [{ name: 'adder', description: 'Adds.', tools: [add], output: total }] },
+  );
+  t.same(results(await agent.run('Go')), ['{"total":3}']);
+  t.match(requests[1].messages[0].content, JSON.stringify(total));
+  t.match(requests[3].messages.at(-1).content, /total: must be number/);
+  t.notMatch(JSON.stringify(requests), /tool_choice|response_format/);
+});
+
+t.test('a Standard Schema gives its own value, also beside the closing write and on a resume', async (t) => {
+  const output = z.object({ day: z.string().transform((day) => new Date(day)) });
+  const { agent } = await setUp(t, [{ ...plan('x A'), text: '{"day":"2027-01-02"}' }, { text: 'Done.' }], { output });
+  const result = await agent.run('Go');
+  t.strictSame(result.output, { day: new Date('2027-01-02') });
+  t.strictSame((await agent.resume({ journal: result.journal })).output, result.output);
+});
+
+t.test('corrections are bounded', async (t) => {
+  const { agent } = await setUp(t, [{ text: 'Three' }, { text: '{}' }, { text: '[]' }], { output: total });
+  t.match(await failure(agent.run('Go')), { code: 'no_answer', message: /output schema/ });
+});
