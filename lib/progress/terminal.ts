@@ -153,7 +153,8 @@ export function terminalView(output: Terminal): TerminalView {
         const call = worker.calls.get(event.callId);
         worker.calls.delete(event.callId);
         if (event.isError) log(['red', '✗'], ['bold', event.name], ['red', event.content]);
-        else if (live && call && call.name !== 'task') log(['green', '✓'], ...describe(call));
+        else if (live && call && call.name !== 'task')
+          log(['green', '•'], ...describe(call), ['dim', `⇒ ${event.content}`]);
       }
     }
   }
