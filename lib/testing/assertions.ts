@@ -71,9 +71,10 @@ export function assertReceipts(subject: Subject): void {
       if (alone) fail(`The write at ${at} got ${quote(result)}, not a receipt.`);
       continue;
     }
-    let rest = letters(result.slice(receiptPrefix.length));
-    for (const todo of (args.todos ?? []) as Todo[]) {
-      for (const word of [todo.content, todo.status].map((value) => letters(quote(value, Infinity)))) {
+    for (const field of ['content', 'status'] as const) {
+      let rest = letters(result.slice(receiptPrefix.length));
+      for (const todo of (args.todos ?? []) as Todo[]) {
+        const word = letters(quote(todo[field], Infinity));
         if (!rest.includes(word)) fail(`The receipt for ${at} lacks ${quote(todo)}: ${quote(result)}`);
         rest = rest.slice(rest.indexOf(word) + word.length);
       }
@@ -89,22 +90,24 @@ export function assertCompleted(subject: Subject): void {
     fail(`Progress stopped at ${todos.length - open.length} of ${todos.length}. Still open: ${quote(open, 400)}`);
 }
 
+const hasWords = (text: string) => /\S/.test(text.replace(/^\s*<think>.*?(<\/think>|$)/s, ''));
+
 /** Whether a reply, scripted or recorded, is text with no calls. */
 function isAnswer(reply: Reply): boolean {
   const { text = '', calls = [], body, chunks } = reply;
   if (isFault(reply)) return false;
-  if (body === undefined && !chunks) return !calls.length && /\S/.test(text);
+  if (body === undefined && !chunks) return !calls.length && hasWords(text);
   const wire = bytesOf(chunks ?? [bodyOf(reply)]).toString();
   const payloads = wire.trimStart().startsWith('{') ? [wire] : (wire.match(/(?<=^data:).*/gm) ?? []);
-  let spoke = false;
+  let spoken = '';
   for (const event of payloads.map(parse)) {
     const { tool_calls, content } = event.choices?.[0]?.delta ?? event.choices?.[0]?.message ?? {};
     const input = (event.response ?? event).output ?? [{ role: 'assistant', content }];
     const said = turnsOf({ input });
     if (event.error || tool_calls?.length || said.some((turn) => turn.calls.length)) return false;
-    spoke ||= said.some((turn) => /\S/.test(turn.text));
+    spoken += said.map((turn) => turn.text).join('');
   }
-  return spoke;
+  return hasWords(spoken);
 }
 
 export function assertAnswered(subject: Subject): void {
@@ -116,7 +119,7 @@ export function assertAnswered(subject: Subject): void {
   }
   const last = historyOf(subject).at(-1);
   const answer = subject.answer ?? (last?.role === 'assistant' && !last.calls.length ? last.text : '');
-  if (!answer.trim()) fail(`There is no answer: the history ends with ${quote(last)}.`);
+  if (!hasWords(answer)) fail(`There is no answer: the history ends with ${quote(last)}.`);
 }
 
 /** Each sub-agent started with its task and nothing of its parent's history. Only a server sees enough to tell. */

@@ -45,10 +45,13 @@ export interface Turn {
   at: string;
 }
 
-const textOf = (content: Content | undefined): string =>
-  Array.isArray(content)
-    ? content.map((part) => part.text ?? part.refusal ?? JSON.stringify(part)).join('')
-    : ((content as string | null) ?? '');
+/** Reasoning is left out. Images and files stand as their JSON, so that two conversations about different ones differ. */
+function textOf(content: Content = ''): string {
+  if (!Array.isArray(content)) return (content as string | null) ?? '';
+  return content
+    .map((part) => part.text ?? part.refusal ?? (part.type === 'thinking' ? '' : JSON.stringify(part)))
+    .join('');
+}
 
 function turnOf(message: WireMessage, at: string): Turn {
   try {
