@@ -37,6 +37,9 @@ export function wrap<In, Out>(
   return innermost(input);
 }
 
+const STEPS = ['model', 'finish', 'fail', 'note'];
+const MAX_NOTES = 20;
+
 /** Lets each plugin change the step, the first plugin last. */
 export async function decide(place: Place, proposed: Step): Promise<Step> {
   const { plugins } = place.thread.agent;
@@ -44,6 +47,11 @@ export async function decide(place: Place, proposed: Step): Promise<Step> {
   for (let index = plugins.length - 1; index >= 0; index--) {
     const changed = plugins[index]?.decide?.(step, new PlaceContext(place, index));
     if (changed) step = (await changed) ?? step;
+  }
+  // Either mistake would spin the loop without ever yielding to a timer or an abort.
+  if (!STEPS.includes(step.type)) throw new TypeError(`decide must return nothing, or a step: ${STEPS.join(', ')}.`);
+  if (step.type === 'note' && place.thread.state.notesInARow >= MAX_NOTES) {
+    throw new TypeError(`decide keeps adding the note "${step.kind}". Have reduce remember that it was given.`);
   }
   return step;
 }

@@ -1,6 +1,7 @@
-// The ReAct loop. It keeps no state but a step count: each pass reads what to do from the fold of the events so far.
+// The ReAct loop. It remembers nothing itself: each pass reads what to do from the fold of the events so far.
 
 import { runCalls } from './calls.ts';
+import type { Definition } from './definition.ts';
 import { Failure } from './errors.ts';
 import type { Ending, Failed, Paused } from './events.ts';
 import { replyEvent } from './history.ts';
@@ -12,14 +13,13 @@ import type { Scope } from './scope.ts';
 import type { Thread } from './thread.ts';
 import { messageTokens, requestTokens } from './tokens.ts';
 
-const outOfTime = (): Paused => ({ status: 'paused', asks: [] });
-
 async function loop(thread: Thread, scope: Scope): Promise<Ending> {
   const { agent, state, run } = thread;
-  let steps = 0;
+  const lastTurn = state.turns + agent.maxSteps;
   while (true) {
     scope.throwIfCancelled();
 
+    // Act: open calls come before anything else.
     if (state.calls.size > 0) {
       if (run.outOfTime) return outOfTime();
       const halt = await runCalls(thread, scope);
@@ -27,6 +27,7 @@ async function loop(thread: Thread, scope: Scope): Promise<Ending> {
       continue;
     }
 
+    // Decide: a plain reply is the answer, and anything else needs the model, unless a plugin knows better.
     if (state.inbox.length > 0) thread.stage({ type: 'delivered' });
     const place = { thread, scope, id: `${thread.agentId}/${state.turns}` };
     const { plainReply } = state;
@@ -43,23 +44,26 @@ async function loop(thread: Thread, scope: Scope): Promise<Ending> {
         await thread.commit(step);
         break;
       case 'model': {
-        if (++steps > agent.maxSteps) {
-          const wayOut = 'Resume the run, or raise maxSteps.';
-          throw new Failure(
-            'max_steps',
-            `"${agent.name}" ran out of steps after ${agent.maxSteps} model calls. ${wayOut}`,
-          );
-        }
-        const { messages, origins } = state;
-        const system = [agent.system, ...state.system.map(textOf)].filter(Boolean).join('\n\n');
-        const request = { system, messages: [...messages], tools: agent.tools.specs, origins };
-        const reply = await wrap('wrapModel', place, request, (final: ModelRequest) => callModel(place, final));
+        if (state.turns >= lastTurn) throw outOfSteps(agent);
+        const reply = await wrap('wrapModel', place, requestOf(thread), (request) => callModel(place, request));
         if (reply instanceof Halt) return reply.ending;
         await thread.commit(replyEvent(reply, thread.agentId, state, agent.prompts));
       }
     }
   }
 }
+
+const outOfTime = (): Paused => ({ status: 'paused', asks: [] });
+
+const outOfSteps = ({ name, maxSteps }: Definition): Failure =>
+  new Failure('max_steps', `"${name}" ran out of steps after ${maxSteps} model calls. Resume it, or raise maxSteps.`);
+
+const requestOf = ({ agent, state }: Thread): ModelRequest => ({
+  system: [agent.system, ...state.system.map(textOf)].filter(Boolean).join('\n\n'),
+  messages: [...state.messages],
+  tools: agent.tools.specs,
+  origins: state.origins,
+});
 
 /** Innermost of the model wrappers, so that every request, a plugin's too, is cancelled, timed and counted alike. */
 async function callModel({ thread, scope }: Place, request: ModelRequest): Promise<Reply | Halt> {

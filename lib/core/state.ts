@@ -29,6 +29,7 @@ export class State {
   wireIds = new Set<string>();
   inputs = 0;
   turns = 0;
+  notesInARow = 0;
   /** The last reply's calls, in order, until all of them have results. */
   calls = new Map<string, OpenCall>();
   unfinished = 0;
@@ -63,6 +64,7 @@ export function reduce(state: State, event: StoredEvent): void {
       state.unfinished = calls.length;
       state.plainReply = calls.length ? undefined : { text, stopped };
       state.turns++;
+      state.notesInARow = 0;
       break;
     }
     case 'tool.started':
@@ -88,6 +90,7 @@ export function reduce(state: State, event: StoredEvent): void {
       break;
     case 'note':
       append(state, note(event.text));
+      state.notesInARow++;
       break;
     case 'sent':
       state.inbox.push(event.text);
@@ -98,6 +101,7 @@ export function reduce(state: State, event: StoredEvent): void {
       break;
     case 'agent.finished':
       state.ending = event;
+      state.notesInARow = 0;
       break;
   }
 }

@@ -186,6 +186,9 @@ t.test('a hook that throws fails the run, and one that hangs cannot hold an abor
     const error = await failure(createAgent({ model, plugins: [{ [hook]: boom }] }).run('Go'));
     t.match(error, { code: 'plugin', cause: SyntaxError }, hook);
   }
+  for (const step of [{ type: 'note', kind: 'again', text: 'Again' }, { type: 'stop' }]) {
+    t.match(await failure(createAgent({ model, plugins: [{ decide: () => step }] }).run('Go')), { message: /decide/ });
+  }
   const stuck = createAgent({ model, plugins: [{ wrapModel: never }] });
   const controller = new AbortController();
   sleep(5).then(() => controller.abort());
