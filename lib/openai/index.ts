@@ -36,8 +36,8 @@ export function createModel(options: OpenAIOptions, defaultTransport: () => Tran
         const { message, stopped, usage } = await exchange.send(transport, encoded.bytes, signal);
         encoder.release(encoded);
         if (adaptations) proven = encoder;
-        // Some servers call a reply complete when the cap has cut off its arguments.
-        const capped = message.tool_calls && usage && usage.outputTokens === outputCap;
+        // Some servers call a reply complete when the cap has cut it off.
+        const capped = usage && usage.outputTokens === outputCap;
         return { message, stopped: stopped ?? (capped ? 'truncated' : undefined), usage, origin: endpoint.origin };
       } catch (error) {
         if (!(error instanceof WireError)) throw error;

@@ -76,11 +76,15 @@ t.test('cut-off arguments never run, and are not retried for ever', async (t) =>
   t.match(results(error.partial), [/output limit/, /not a valid JSON.*"Hel/, 'ok', /output limit/]);
 });
 
-t.test('a call that ends exactly at the output cap is taken to be cut off', async (t) => {
+t.test('a reply that ends exactly at the output cap is taken to be cut off', async (t) => {
   const [write, seen] = spy('write');
-  const replies = [call('write', {}, { usage: { outputTokens: 50 } }), { text: 'Sorry' }];
+  const replies = [
+    call('write', {}, { usage: { outputTokens: 50 } }),
+    { text: 'In the vast', usage: { outputTokens: 50 } },
+  ];
   const { agent } = await setUp(t, replies, { tools: [write] }, { model: { body: { max_tokens: 50 } } });
-  t.match(results(await agent.run('Go')), [/output limit/]);
+  const error = await failure(agent.run('Go'));
+  t.match([error.code, ...results(error.partial)], ['truncated', /output limit/]);
   t.same(seen, []);
 });
 
