@@ -14,6 +14,7 @@ export function versionOf({ real }: Entry): string | undefined {
 
 /** Replaces the `expected` version atomically: a reader, or a crash, finds the old content or the new. */
 export function save(file: Entry, content: string, expected: string | undefined): void {
+  if (!content.isWellFormed()) throw new Error('The new text would hold half of a character, such as an emoji.');
   const old = fs.statSync(file.real, { throwIfNoEntry: false });
   // A rename would get past the file's own permissions.
   if (old) fs.accessSync(file.real, fs.constants.W_OK);

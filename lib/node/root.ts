@@ -14,7 +14,7 @@ export interface Entry {
   readonly name: string;
 }
 
-const SECRETS = /(^|\/)(\.envrc|[^/]*\.env|\.env[.-][^/]*)$/i;
+const SECRETS = /(^|\/)(\.env[^/]*|[^/]+\.env)$/i;
 const TEMPLATE = /[./](example|sample|template|dist)(\.env)?$/i;
 const GIT = /(^|\/)\.git(\/|$)/i;
 
@@ -32,13 +32,13 @@ export class Root {
   /** Throws unless the path, which need not exist, is inside the root and open to this access. */
   locate(path: string, access: Access = 'read'): Entry {
     if (sep === '/' && /^[a-z]:[\\/]|\\/i.test(path)) {
-      throw new Error(`${path} is a Windows path. Give one relative to the workspace, with forward slashes.`);
+      throw new Error(`${path} is a Windows path. Give one relative to the root, with forward slashes.`);
     }
     const given = resolve(this.real, path);
     const real = realPath(given);
     const entry = { real, name: this.#nameOf(real) };
     if (leadsOut(entry.name) || path.startsWith('~/')) {
-      throw new Error(`${path} is outside the workspace. Give a path relative to it; "." is its top.`);
+      throw new Error(`${path} is outside the root folder. Give a path relative to that; "." is the root.`);
     }
     // A link called .env is as secret as a file of that name.
     const alias = this.#nameOf(given);

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { clip, type Plugin, type Tool } from '../core/index.ts';
+import { type Plugin, slice, type Tool } from '../core/index.ts';
 import { frontMatter } from './front-matter.ts';
 import { existingFolder, Root } from './root.ts';
 import * as schemas from './schemas.ts';
@@ -22,22 +22,37 @@ const INDEX = 'When a task fits one of these skills, call read_skill first and f
  */
 export function skills(dir: string): Plugin {
   const top = existingFolder('skills: dir', dir);
+  const shared = join(top, '.agents', 'skills');
   const found = new Map<string, Skill>();
   const warnings: string[] = [];
   const instructions: string[] = [];
 
+  function namesIn(folder: string): string[] {
+    try {
+      return readdirSync(folder).sort();
+    } catch (error) {
+      const { code, message } = error as NodeJS.ErrnoException;
+      // A plain file is no skill, but a broken link or a locked folder may be one.
+      const isAbsent = code === 'ENOTDIR' || (code === 'ENOENT' && folder === shared);
+      if (!isAbsent) warnings.push(`Skipped ${folder}: ${message}`);
+      return [];
+    }
+  }
+
   /** Calls `use` if the folder has this file, in any case of its name. */
   function load(folder: string, wanted: string, use: (text: string, root: Root, file: string) => void): void {
     const file = namesIn(folder).find((name) => name.toLowerCase() === wanted);
+    if (!file) return;
     try {
-      if (file) use(read(new Root(folder), file), new Root(folder), file);
+      const root = new Root(folder);
+      use(read(root, file), root, file);
     } catch (error) {
-      warnings.push(`Skipped ${join(folder, file ?? '')}: ${(error as Error).message}`);
+      warnings.push(`Skipped ${join(folder, file)}: ${(error as Error).message}`);
     }
   }
 
   load(top, 'agents.md', (text) => instructions.push(text.trim()));
-  const nested = [top, join(top, '.agents', 'skills')].flatMap((at) => namesIn(at).map((name) => join(at, name)));
+  const nested = [top, shared].flatMap((at) => namesIn(at).map((name) => join(at, name)));
   for (const folder of [top, ...nested]) {
     load(folder, 'skill.md', (text, root, file) => {
       const { fields } = frontMatter(text);
@@ -45,7 +60,7 @@ export function skills(dir: string): Plugin {
       if (!description) throw new Error('Its front matter has no description.');
       const twin = found.get(name)?.root.real ?? root.real;
       if (twin !== root.real) throw new Error(`The skill in ${twin} is also named "${name}".`);
-      found.set(name, { description: clip(description, MAX_DESCRIPTION), root, file });
+      found.set(name, { description: slice(description, 0, MAX_DESCRIPTION), root, file });
     });
   }
   if (found.size)
@@ -79,11 +94,3 @@ export function skills(dir: string): Plugin {
 }
 
 const read = (root: Root, path: string): string => withLf(withoutBom(readWhole(root.locate(path))));
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).sort();
-  } catch {
-    return [];
-  }
-}

@@ -10,11 +10,20 @@ import type { Entry } from './root.ts';
 export const PAGE_TOKENS = 8000;
 export const CHUNK_BYTES = 64 * 1024;
 const MAX_WHOLE_BYTES = 32 * 1024 * 1024;
+const JOURNAL = /^\s*\{"journal":"deeploop"/;
 
 export const withLf = (text: string): string => (text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text);
 export const withoutBom = (text: string): string => (text[0] === '\uFEFF' ? text.slice(1) : text);
 
-export class NotText extends Error {}
+/** A file that cannot be shown. `reason` is the short form, for a list of them. */
+export class Unreadable extends Error {
+  readonly reason: string;
+
+  constructor({ name }: Entry, reason: string, detail: string) {
+    super(`${name} is ${reason}${detail}`);
+    this.reason = reason;
+  }
+}
 
 /** Refuses all but regular files: opening a pipe would wait for ever. */
 export function statFile({ real, name }: Entry): BigIntStats {
@@ -31,9 +40,12 @@ function* decode(file: Entry, encoding = 'utf-8'): Generator<string> {
   const bytes = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, Number(statFile(file).size) + 1));
   const fd = openSync(file.real, 'r');
   try {
-    for (let length = -1; length !== 0; ) {
+    for (let [length, first] = [-1, true]; length !== 0; first = false) {
       length = readSync(fd, bytes);
       const chunk = bytes.subarray(0, length);
+      // Other runs' journals can only be known by their header.
+      if (first && JOURNAL.test(chunk.toString('utf8', 0, 30)))
+        throw new Unreadable(file, 'protected', ': it is a journal.');
       let text: string | undefined;
       try {
         text = decoder.decode(chunk, { stream: length > 0 });
@@ -46,14 +58,14 @@ function* decode(file: Entry, encoding = 'utf-8'): Generator<string> {
   }
 }
 
-function notText(file: Entry, chunk: Buffer, encoding: string): NotText {
+function notText(file: Entry, chunk: Buffer, encoding: string): Unreadable {
   const wide = { fffe: 'utf-16le', feff: 'utf-16be' }[chunk.toString('hex', 0, 2)];
   if (chunk.includes(0) && !wide) {
     const type = extname(file.name).slice(1).toUpperCase() || 'unknown type';
-    return new NotText(`${file.name} is a binary file (${type}, ${statFile(file).size} bytes), not text.`);
+    return new Unreadable(file, 'binary', ` (${type}, ${statFile(file).size} bytes). These tools handle only text.`);
   }
-  const likely = wide ?? 'gbk, shift_jis or latin1';
-  return new NotText(`${file.name} is not ${encoding} text. It can be read, not changed, with an encoding: ${likely}.`);
+  const advice = `read_file and grep take an encoding, such as ${wide ?? 'gbk, shift_jis or latin1'}`;
+  return new Unreadable(file, `not ${encoding} text`, `. ${advice}; only UTF-8 files can be changed.`);
 }
 
 /** The file as the model sees it: no BOM, and every line ending a `\n`. */

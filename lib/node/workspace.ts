@@ -78,6 +78,7 @@ export function workspace(options: WorkspaceOptions): Plugin<Seen> {
       description: 'Create a file, or replace all of one that you have read.',
       parameters: schemas.writeFile,
       async run({ file_path = '', content = '' }, ctx) {
+        if (file_path.endsWith('/')) throw new Error('Name a file. Its folders are made as needed.');
         const file = rootFor(ctx).locate(file_path, 'write');
         const version = versionOf(file);
         const old = version ? readWhole(file) : '';
