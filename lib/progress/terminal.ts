@@ -29,6 +29,8 @@ interface Worker {
 }
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+/** From the second column, or at the top of the screen tmux would copy every frame to its scrollback. */
+const ERASE_BELOW = '\r \x1b[J\r';
 const FRAME_MS = 80;
 const PIPE_COLUMNS = 200;
 const TODO_STYLES = { completed: 'dim', in_progress: 'bold', pending: 'plain' } as const;
@@ -52,7 +54,7 @@ export function terminalView(output: Terminal): TerminalView {
     const lines = timer ? format(livePart()) : [];
     // Wrapping is off meanwhile, in case the terminal finds some character wider than `fit` does.
     const below = lines.length ? `\x1b[?7l\n${lines.join('\n')}\x1b[?7h\r\x1b[${lines.length}A` : '';
-    output.write((live ? '\r\x1b[J' : '') + kept.join('') + below);
+    output.write((live ? ERASE_BELOW : '') + kept.join('') + below);
   }
 
   function livePart(): Piece[][] {
