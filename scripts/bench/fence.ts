@@ -1,14 +1,16 @@
-// Lets this process connect to one server and nowhere else, and counts what goes there.
+// Lets this process connect to one server and nowhere else, and counts the bytes in both directions.
 // Every client in Node (fetch, undici, http, tls) connects through this one method, before any name is looked up.
 
 import { Socket } from 'node:net';
+
+const trafficOn = (socket: Socket) => socket.bytesRead + socket.bytesWritten;
 
 export function fence(url: string) {
   const { hostname, port } = new URL(url);
   const open = new Set<Socket>();
   const refused: string[] = [];
   let opened = 0;
-  let sentOnClosed = 0;
+  let trafficOnClosed = 0;
 
   const connect = Socket.prototype.connect;
   Socket.prototype.connect = function (this: Socket, ...args: unknown[]) {
@@ -22,7 +24,7 @@ export function fence(url: string) {
     open.add(this);
     this.once('close', () => {
       open.delete(this);
-      sentOnClosed += this.bytesWritten;
+      trafficOnClosed += trafficOn(this);
     });
     return Reflect.apply(connect, this, args);
   };
@@ -30,7 +32,7 @@ export function fence(url: string) {
   return {
     refused,
     sockets: () => ({ opened, open: open.size }),
-    sent: () => [...open].reduce((sum, socket) => sum + socket.bytesWritten, sentOnClosed),
+    traffic: () => [...open].reduce((sum, socket) => sum + trafficOn(socket), trafficOnClosed),
   };
 }
 

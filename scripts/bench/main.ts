@@ -5,19 +5,17 @@ import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { Bench } from './measure.ts';
 import { rewrite } from './report.ts';
+import { commands } from './sections/commands.ts';
+import { interfaces, VARIANTS } from './sections/interfaces.ts';
+import { long } from './sections/long.ts';
 import { peers, RUNTIMES } from './sections/peers.ts';
+import { tenTimes } from './sections/scale.ts';
+import { soak } from './sections/soak.ts';
+import { workspace } from './sections/workspace.ts';
 import { root, stage } from './stage.ts';
-import { type WorkloadName, workloads } from './workloads.ts';
+import { WORKLOAD_NAMES, type WorkloadName } from './workloads.ts';
 
-const VARIANTS = {
-  'deeploop:run': 1,
-  'deeploop:responses': 1,
-  'deeploop:fetch': 1,
-  'deeploop:journal': 1,
-  'deeploop:zod': 1,
-  'deeploop:fresh': 1,
-};
-const sections = { peers };
+const sections = { peers, scale: tenTimes, soak, interfaces, long, workspace, commands };
 const runtimes = [...new Set([...Object.keys(RUNTIMES), ...Object.keys(VARIANTS)])];
 
 const HELP = `Usage: npm run bench -- [section ...] [options]
@@ -25,7 +23,7 @@ const HELP = `Usage: npm run bench -- [section ...] [options]
 Sections, all by default: ${Object.keys(sections).join(', ')}
 
   -r, --runtimes a,b   ${runtimes.join(', ')}
-  -w, --workloads a,b  ${Object.keys(workloads).join(', ')}
+  -w, --workloads a,b  ${WORKLOAD_NAMES.join(', ')}
                        With a filter and no section, only "peers" runs.
   -n, --repeats n      measurements behind each median (3)
       --scale x        multiplies every size (1)
@@ -77,7 +75,7 @@ const chosen = known<keyof typeof sections>('section', asked, Object.keys(sectio
 process.once('SIGINT', () => process.exit(130));
 const bench: Bench = {
   runtimes: known('runtime', values.runtimes?.split(','), runtimes),
-  workloads: known<WorkloadName>('workload', values.workloads?.split(','), Object.keys(workloads)),
+  workloads: known<WorkloadName>('workload', values.workloads?.split(','), WORKLOAD_NAMES),
   repeats,
   scale,
   profile: values.profile && resolve(values.profile),

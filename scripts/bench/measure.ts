@@ -25,15 +25,17 @@ export interface Bench extends Stage {
   profile?: string;
 }
 
-/** Runs Node in an empty folder, and with an empty environment: no keys, proxies or tracing switches. */
-export async function node(args: string[], env = {}): Promise<string> {
-  const cwd = await mkdtemp(join(tmpdir(), 'deeploop-bench-'));
-  try {
-    return (await promisify(execFile)(process.execPath, args, { cwd, env, timeout: 600_000 })).stdout;
-  } finally {
-    await rm(cwd, { recursive: true, force: true });
-  }
+export async function inTemporaryFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(tmpdir(), 'deeploop-bench-'));
+  return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
 }
+
+/** Runs Node in an empty folder, and with an empty environment: no keys, proxies or tracing switches. */
+export const node = (args: string[], env = {}): Promise<string> =>
+  inTemporaryFolder(async (cwd) => {
+    const options = { cwd, env: { HOME: cwd, ...env }, timeout: 600_000 };
+    return (await promisify(execFile)(process.execPath, args, options)).stdout;
+  });
 
 export function probe(bench: Bench, name: string, input: object, server: MockOptions, label = name): Promise<Figures> {
   const flags: string[] = [];
@@ -57,7 +59,7 @@ export async function runWorkload(bench: Bench, runtime: string, workload: Workl
   const figures = await probe(bench, 'workload', { runtime, workload }, { replies }, label);
   const expected = workload.runs * requestsIn(workload.job);
   equal(requests - (workload.cold ? 0 : requestsIn(warmUpFor(workload.job))), expected, `${label}: model calls`);
-  return { ...figures, requests: expected };
+  return figures;
 }
 
 /** The medians for each case. The cases take turns, so that a slow minute falls on all of them alike. */

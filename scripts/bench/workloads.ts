@@ -10,56 +10,35 @@ export interface Workload {
   cold?: boolean;
 }
 
-const count = (n: number) => n.toLocaleString('en');
+/** `title` has a # where the size goes. A scale multiplies the size. */
+const sized =
+  (title: string, usual: number, make: (size: number) => Omit<Workload, 'title'>) =>
+  (scale: number): Workload => {
+    const size = Math.ceil(usual * scale);
+    return { title: title.replace('#', size.toLocaleString('en')), ...make(size) };
+  };
 
-/** Each takes a scale, which multiplies the size that its title names first. */
 export const workloads = {
-  cold: (): Workload => ({ title: 'import to first answer', job: { steps: 1 }, runs: 1, cold: true }),
-  steps: (x: number): Workload => ({
-    title: `${count(100 * x)} runs of 10 tool steps`,
-    job: { steps: 10 },
-    runs: 100 * x,
-  }),
-  long: (x: number): Workload => ({
-    title: `${count(400 * x)} steps with 1 KB results`,
-    job: { steps: 400 * x, result: 1024 },
+  cold: sized('import to first answer', 1, () => ({ job: { steps: 1 }, runs: 1, cold: true })),
+  steps: sized('# runs of 10 tool steps', 100, (runs) => ({ job: { steps: 10 }, runs })),
+  long: sized('# steps with 1 KB results', 400, (steps) => ({ job: { steps, result: 1024 }, runs: 1 })),
+  text: sized('# text deltas', 50_000, (n) => ({ job: { steps: 0, answer: n * 4, delta: 4 }, runs: 1 })),
+  arguments: sized('# KB of arguments in 8-byte deltas', 64, (kb) => ({
+    job: { steps: 1, argument: kb * 1024, delta: 8 },
     runs: 1,
-  }),
-  text: (x: number): Workload => ({
-    title: `${count(50_000 * x)} text deltas`,
-    job: { steps: 0, answer: 200_000 * x, delta: 4 },
-    runs: 1,
-  }),
-  arguments: (x: number): Workload => ({
-    title: `${count(64 * x)} KB of arguments in 8-byte deltas`,
-    job: { steps: 1, argument: 65_536 * x, delta: 8 },
-    runs: 1,
-  }),
-  concurrent: (x: number): Workload => ({
-    title: `${count(500 * x)} runs at once, 4 steps each`,
-    job: { steps: 4 },
-    runs: 500 * x,
-    atOnce: 500 * x,
-  }),
-  paced: (x: number): Workload => ({
-    title: `${count(20 * x)} streams of 500 deltas, 1 ms apart`,
+  })),
+  concurrent: sized('# runs at once, 4 steps each', 500, (runs) => ({ job: { steps: 4 }, runs, atOnce: runs })),
+  paced: sized('# streams of 500 deltas, 1 ms apart', 20, (runs) => ({
     job: { steps: 0, answer: 2000, delta: 4, interval: 1 },
-    runs: 20 * x,
-    atOnce: 20 * x,
-  }),
-  parallel: (x: number): Workload => ({
-    title: `${count(20 * x)} runs of 5 turns, 10 calls a turn`,
-    job: { steps: 5, calls: 10 },
-    runs: 20 * x,
-  }),
-  subagents: (x: number): Workload => ({
-    title: `${count(20 * x)} runs: a plan, 8 sub-agents at once`,
-    job: { steps: 3, children: 8 },
-    runs: 20 * x,
-  }),
+    runs,
+    atOnce: runs,
+  })),
+  parallel: sized('# runs of 5 turns, 10 calls a turn', 20, (runs) => ({ job: { steps: 5, calls: 10 }, runs })),
+  subagents: sized('# runs: a plan, 8 sub-agents at once', 20, (runs) => ({ job: { steps: 3, children: 8 }, runs })),
 };
 
 export type WorkloadName = keyof typeof workloads;
+export const WORKLOAD_NAMES = Object.keys(workloads) as WorkloadName[];
 
 /** A small run down the same paths, which loads whatever a runtime loads lazily. */
 export const warmUpFor = ({ children }: Job): Job => ({ steps: 2, children: children && 2 });

@@ -41,10 +41,10 @@ const probe: Probe<{ runtime: string; workload: Workload }> = async ({ runtime, 
   }
 
   if (!workload.cold) await perform(warmUpFor(job), 1);
-  const sentBefore = network.sent();
+  const trafficBefore = network.traffic();
   const elapsed = workload.cold ? sinceImport : stopwatch();
   await perform(workload.job, workload.runs, workload.atOnce);
-  return { ...elapsed(), memory: peakMB(), sent: (network.sent() - sentBefore) / MB };
+  return { ...elapsed(), memory: peakMB(), traffic: (network.traffic() - trafficBefore) / MB };
 };
 
 export default probe;

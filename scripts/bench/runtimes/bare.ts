@@ -1,8 +1,10 @@
 // The limit: node:http, with no validation, retries, timeouts or events. Each message is encoded once.
 
-import { Agent, request } from 'node:http';
 import { INSTRUCTIONS, PARAMETERS, TOOL } from '../job.ts';
 import type { Runtime } from './runtime.ts';
+
+// An import would also load the built-in fetch.
+const { Agent, request } = process.getBuiltinModule('node:http');
 
 interface ToolCall {
   id: string;

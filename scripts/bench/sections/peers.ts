@@ -5,7 +5,7 @@ import { type Bench, interleaved, runWorkload } from '../measure.ts';
 import manifest from '../package.json' with { type: 'json' };
 import { figure, type Report, ratio, table } from '../report.ts';
 import type { Figures } from '../worker.ts';
-import { type WorkloadName, workloads } from '../workloads.ts';
+import { WORKLOAD_NAMES, workloads } from '../workloads.ts';
 
 const versioned = (title: string, name: keyof typeof manifest.dependencies) =>
   `${title} ${manifest.dependencies[name].replace(/\.\d+$/, '')}`;
@@ -26,7 +26,7 @@ const titleOf = (runtime: string) => RUNTIMES[runtime] ?? runtime;
 export async function peers(bench: Bench): Promise<Report> {
   const runtimes = bench.runtimes ?? Object.keys(RUNTIMES);
   const rows: { title: string; by: Map<string, Figures> }[] = [];
-  for (const name of bench.workloads ?? (Object.keys(workloads) as WorkloadName[])) {
+  for (const name of bench.workloads ?? WORKLOAD_NAMES) {
     const workload = workloads[name](bench.scale);
     const able = runtimes.filter((runtime) => !workload.job.children || hasSubagents(runtime));
     const repeats = workload.cold ? bench.repeats * 3 : bench.repeats;
@@ -34,8 +34,7 @@ export async function peers(bench: Bench): Promise<Report> {
       const figures = await runWorkload(bench, runtime, workload);
       return { ...figures, time: (workload.cold ? figures.wall : figures.cpu) as number };
     });
-    const title = workload.cold ? `${workload.title} (wall time)` : workload.title;
-    rows.push({ title, by: new Map(able.map((runtime, i) => [runtime, medians[i] as Figures])) });
+    rows.push({ title: workload.title, by: new Map(able.map((runtime, i) => [runtime, medians[i] as Figures])) });
   }
 
   const tableOf = (heading: string, key: string) =>
@@ -55,7 +54,13 @@ export async function peers(bench: Bench): Promise<Report> {
     bars: [...by].map(([runtime, { time = 0 }]) => ({ label: titleOf(runtime), value: time })),
   }));
   return {
-    text: `${tableOf('CPU time, ms', 'time')}\n\n${tableOf('Peak memory, MB', 'memory')}`,
-    files: { 'performance.svg': chart('CPU time in milliseconds; shorter is better', panels, 'deeploop') },
+    text: `${tableOf('Time, ms', 'time')}\n\n${tableOf('Peak memory, MB', 'memory')}`,
+    files: {
+      'performance.svg': chart(
+        'Milliseconds of CPU time (first panel: wall time). Shorter is better.',
+        panels,
+        'deeploop',
+      ),
+    },
   };
 }
