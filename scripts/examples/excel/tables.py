@@ -1,0 +1,104 @@
+"""Tables as people really save them. The model's code can import this, and need not get each quirk right itself."""
+
+import csv
+import datetime
+import io
+import re
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+
+
+def read_table(path, sheet=0, encoding="utf-8-sig"):
+    """A CSV file or one sheet, without title rows or empty rows and columns. Text stays text; the index is the row number."""
+    if Path(path).suffix.lower() in (".xlsx", ".xlsm"):
+        rows = pd.read_excel(path, sheet, header=None, dtype=object, na_filter=False).values.tolist()
+    else:
+        rows = _csv_rows(Path(path).read_bytes().decode(encoding))
+    table = pd.DataFrame([[_tidy(cell) for cell in row] for row in rows], range(1, len(rows) + 1), dtype=object)
+    table = table.dropna(how="all").dropna(how="all", axis=1)
+    if table.empty:
+        raise ValueError(f"{path} holds no table.")
+    widths = table.notna().iloc[:, ::-1].idxmax(axis=1)
+    header = widths[widths >= widths.mode().max()].index[0]
+    if header != table.index[0]:
+        print(f"Took row {header} as the header, and left out the rows above it.")
+    return table.loc[header + 1 :].set_axis(table.loc[header].fillna("").tolist(), axis=1)
+
+
+def _tidy(cell):
+    return cell.strip() or None if isinstance(cell, str) else cell
+
+
+def _csv_rows(text):
+    def split(separator):
+        return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
+
+    def regularity(rows):
+        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+    if "\0" in text:
+        raise ValueError('This is not UTF-8 text. If it is UTF-16, pass encoding="utf-16".')
+    # A comma comes last, so it loses a tie: beside another separator, it is a decimal comma.
+    return max(map(split, "\t;|,"), key=regularity)
+
+
+def _convert(column, parse, advice):
+    def one(row, cell):
+        try:
+            return parse(cell)
+        except ValueError:
+            raise ValueError(f"Row {row}, {column.name}: cannot be sure what {cell!r} means. {advice}") from None
+
+    return pd.Series([one(*item) for item in column.items()], column.index, name=column.name)
+
+
+def dates(column, format=None):
+    """Real dates and year-first text. Never guesses whether 01/02 is in January."""
+
+    def parse(cell):
+        if pd.isna(cell) or isinstance(cell, datetime.date):
+            return pd.Timestamp(cell)
+        if format:
+            return pd.to_datetime(cell, format=format)
+        if not re.match(r"\d{4}[-/.年]\d\d?[-/.月]\d", str(cell)):
+            raise ValueError
+        return pd.Timestamp(re.sub("[年月]", "-", cell).replace("日", "")).tz_localize(None)
+
+    return _convert(column, parse, 'Write the year first, or pass a format such as "%d/%m/%Y".')
+
+
+def numbers(column, decimal=None):
+    """Numbers, also as text with a currency sign. Never guesses whether 1,234 is above a thousand."""
+
+    def parse(cell):
+        if not isinstance(cell, str):
+            return float("nan") if cell is None else float(cell)
+        text = re.sub(r"[\s¥￥$€£元]", "", cell)
+        if decimal:
+            return float(text.replace("," if decimal == "." else ".", "").replace(",", "."))
+        if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text) or not re.fullmatch(r"[-+]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", text):
+            raise ValueError
+        return float(text.replace(",", ""))
+
+    return _convert(column, parse, 'Write a plain number, or pass decimal="." or ",".')
+
+
+def write_workbook(path, sheets, images={}):
+    """`sheets` maps names to frames, and `images` to picture files. Text that starts with = stays text."""
+    from openpyxl.drawing.image import Image
+
+    with pd.ExcelWriter(path, engine="openpyxl") as writer:
+        for name, frame in sheets.items():
+            frame.to_excel(writer, sheet_name=name, index=False)
+            sheet = writer.sheets[name]
+            for column in sheet.columns:
+                sheet.column_dimensions[column[0].column_letter].width = 14
+                for cell in column:
+                    if cell.data_type == "f":
+                        cell.data_type = "s"
+                    elif isinstance(cell.value, datetime.datetime) and cell.value.time() == datetime.time():
+                        cell.number_format = "yyyy-mm-dd"
+            if name in images:
+                sheet.add_image(Image(images[name]), sheet.cell(1, sheet.max_column + 2).coordinate)

@@ -1,0 +1,2 @@
+def my_add(a, b):
+    return a - b
