@@ -4,7 +4,9 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { parseArgs } from 'node:util';
 import { kindOf, readJson } from '../testing/check.ts';
-import { type MockOptions, mockServer, type Recorder, recordServer, replayServer } from '../testing/index.ts';
+import { type Recorder, recordServer } from '../testing/record.ts';
+import { replayServer } from '../testing/replay.ts';
+import { type MockOptions, mockServer } from '../testing/server.ts';
 
 const help = `Usage: deeploop mock <script.json> [options] [-- command…]
        deeploop mock <recording.json> --record <base URL> [options] [-- command…]

@@ -1,6 +1,7 @@
 export { assertAnswered, assertCompleted, assertIsolated, assertPlanned, assertReceipts } from './assertions.ts';
 export type { RequestBody, Turn } from './conversation.ts';
 export type { DialectName } from './dialects.ts';
+export { type JournalFactory, type JournalSpec, journalSpecs } from './journal.ts';
 export { type Recorder, type RecordOptions, recordServer } from './record.ts';
 export { type ReplayOptions, replayServer } from './replay.ts';
 export type { Reply } from './reply.ts';

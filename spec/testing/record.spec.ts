@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createAgent, openai } from 'deeploop';
@@ -45,6 +46,19 @@ t.test('chunks pass on live, and a reply that the client gave up on stalls again
   t.match(JSON.parse(saved).exchanges, [{ broken: 'stall', sizes: [Number] }]);
   const server = await replaying(t, { file });
   t.equal((await stream(server, 'Hi', { onChunk: () => setImmediate(server.close) })).complete, false);
+});
+
+t.test('closing does not wait for a live server that is silent', async (t) => {
+  const asked = new EventEmitter();
+  const replies = () => {
+    asked.emit('request');
+    return { stall: true };
+  };
+  const { saved } = await record(t, replies, (recorder) => {
+    stream(recorder).catch(() => {});
+    return once(asked, 'request');
+  });
+  t.match(JSON.parse(saved).exchanges, [{ broken: 'stall', body: [''] }]);
 });
 
 t.test('failures and their retries replay in order', async (t) => {
