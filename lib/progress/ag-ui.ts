@@ -34,17 +34,28 @@ export function agUiResponse(agent: Agent, body: unknown, options: AgUiOptions):
   const signal = options.signal ? AbortSignal.any([left.signal, options.signal]) : left.signal;
   const encoder = new TextEncoder();
   let ended: Promise<void>;
+  // What a slow reader has not asked for waits as one text. A long queue of chunks takes quadratic time to drain.
+  let unsent = '';
+  function flush(controller: ReadableStreamDefaultController<Uint8Array>): void {
+    const text = unsent;
+    unsent = '';
+    if (text && !left.signal.aborted) controller.enqueue(encoder.encode(text));
+  }
   const stream = new ReadableStream<Uint8Array>({
     start(controller) {
-      const write = (text: string) => left.signal.aborted || controller.enqueue(encoder.encode(`${text}\n\n`));
+      function write(frame: string): void {
+        unsent += `${frame}\n\n`;
+        if (controller.desiredSize === 1) flush(controller);
+      }
       const keepAlive = setInterval(write, KEEP_ALIVE_MS, ':');
-      ended = serve(agent, input, { ...options, signal }, (event) => write(`data: ${JSON.stringify(event)}`)).then(
-        () => {
-          clearInterval(keepAlive);
-          if (!left.signal.aborted) controller.close();
-        },
-      );
+      const send = (event: AgUiEvent) => write(`data: ${JSON.stringify(event)}`);
+      ended = serve(agent, input, { ...options, signal }, send).then(() => {
+        clearInterval(keepAlive);
+        flush(controller);
+        if (!left.signal.aborted) controller.close();
+      });
     },
+    pull: flush,
     cancel() {
       left.abort(new Error('the client left'));
       return ended;

@@ -25,7 +25,8 @@ interface Worker {
   todos: readonly Todo[];
   /** The end of what the model is writing. */
   saying: string;
-  calls: Map<string, { name: string; args: Args }>;
+  /** The calls that are running. A `task` shows as its sub-agent, so it has no pieces. */
+  calls: Map<string, Piece[]>;
 }
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
@@ -33,6 +34,7 @@ const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const ERASE_BELOW = '\r \x1b[J\r';
 const FRAME_MS = 80;
 const PIPE_COLUMNS = 200;
+const WARNING_COLUMNS = 2000;
 const TODO_STYLES = { completed: 'dim', in_progress: 'bold', pending: 'plain' } as const;
 
 /** Shows the plan and each agent's tool calls: live on a terminal, and as plain lines anywhere else. */
@@ -43,18 +45,24 @@ export function terminalView(output: Terminal): TerminalView {
   const instances = new Map<string, number>();
   const active = new Set<Worker>();
   let plan: readonly Todo[] = [];
+  let finished = '';
   let timer: ReturnType<typeof setInterval> | undefined;
 
   const columns = () => (live ? output.columns || 80 : PIPE_COLUMNS);
-  const format = (lines: Piece[][]) => lines.map((line) => fit(line, columns(), colour));
 
   /** The cursor rests above the live part, so erasing it needs no count of lines that a resize may have wrapped. */
-  function draw(...finished: Piece[][]): void {
-    const kept = format(finished).map((line) => `${line}\n`);
-    const lines = timer ? format(livePart()) : [];
+  function draw(): void {
+    const lines = timer ? livePart().map((line) => fit(line, columns(), colour)) : [];
     // Wrapping is off meanwhile, in case the terminal finds some character wider than `fit` does.
     const below = lines.length ? `\x1b[?7l\n${lines.join('\n')}\x1b[?7h\r\x1b[${lines.length}A` : '';
-    output.write((live ? ERASE_BELOW : '') + kept.join('') + below);
+    output.write((live ? ERASE_BELOW : '') + finished + below);
+    finished = '';
+  }
+
+  /** Lines wait for the next frame, so that a burst of events costs one redraw. */
+  function keep(line: Piece[], width = columns()): void {
+    finished += `${fit(line, width, colour)}\n`;
+    if (!timer) draw();
   }
 
   function livePart(): Piece[][] {
@@ -62,8 +70,7 @@ export function terminalView(output: Terminal): TerminalView {
     const busy = [...active].flatMap(({ label, calls, saying, todos }): Piece[][] => {
       const bar: Piece = ['green', todos.length && todos !== plan ? renderBar(todos, { width: 5 }) : ''];
       if (!calls.size) return [[label, spinner, bar, ['dim', saying || 'thinking']]];
-      const running = [...calls.values()].filter(({ name }) => name !== 'task');
-      return running.map((call) => [label, spinner, bar, ...describe(call)]);
+      return [...calls.values()].filter((call) => call.length).map((call) => [label, spinner, bar, ...call]);
     });
     const rows = Math.max((output.rows || 24) - 2, 1);
     const shown = busy.slice(0, Math.floor(rows / 2));
@@ -104,7 +111,7 @@ export function terminalView(output: Terminal): TerminalView {
   function onEvent(event: AgentEvent): void {
     const worker = workerOf(event);
     const isRoot = event.path.length === 1;
-    const log = (...pieces: Piece[]) => draw([worker.label, ...pieces]);
+    const log = (...pieces: Piece[]) => keep([worker.label, ...pieces]);
     switch (event.type) {
       case 'agent.started':
         active.add(worker);
@@ -135,7 +142,7 @@ export function terminalView(output: Terminal): TerminalView {
         log(['yellow', '↻ retrying:'], ['dim', event.reason]);
         break;
       case 'warning':
-        log(['yellow', '!'], ['plain', event.message]);
+        keep([worker.label, ['yellow', '!'], ['plain', event.message]], WARNING_COLUMNS);
         break;
       case 'todos': {
         const before = new Set(worker.todos.map(renderTodo));
@@ -148,23 +155,24 @@ export function terminalView(output: Terminal): TerminalView {
       }
       case 'tool.started':
         if (event.name === 'write_todos') break;
-        worker.calls.set(event.callId, event);
+        worker.calls.set(event.callId, event.name === 'task' ? [] : describe(event));
         if (!live || event.name === 'task') log(['cyan', '→'], ...describe(event));
         break;
       case 'tool.finished': {
         const call = worker.calls.get(event.callId);
         worker.calls.delete(event.callId);
         if (event.isError) log(['red', '✗'], ['bold', event.name], ['red', event.content]);
-        else if (live && call && call.name !== 'task')
-          log(['green', '•'], ...describe(call), ['dim', `⇒ ${event.content}`]);
+        else if (live && call?.length) log(['green', '•'], ...call, ['dim', `⇒ ${event.content}`]);
       }
     }
   }
 
   function close(): void {
     stop();
-    if (live && plan.length) draw(...checklist());
+    for (const line of live ? checklist() : []) keep(line);
     plan = [];
+    workers.clear();
+    instances.clear();
   }
 
   return { onEvent, close };

@@ -166,3 +166,18 @@ t.test('an abort or a deadline cancels the run, and the next request continues i
   t.equal((await run()).last.outcome.type, 'cancelled');
   t.equal((await run()).result, 'Over.');
 });
+
+t.test('a silent run sends comments, which the client passes over', needsPackages, async (t) => {
+  const { agent } = await setUp(t, [{ text: 'Late.' }]);
+  const timers = t.capture(globalThis, 'setInterval', setInterval);
+  const onEvent = () => {
+    const [tick, , ...args] = timers.calls.find(({ args }) => args[1] === 15_000).args;
+    tick(...args);
+  };
+  const body = { threadId: 't', runId: 'r', messages: [{ id: 'u', role: 'user', content: 'Go' }] };
+  const text = await agUiResponse(agent, body, { journal: memoryJournal(), onEvent }).text();
+  t.match(text, '\n\n:\n\n');
+  const fetch = async () => new Response(text, { headers: { 'content-type': 'text/event-stream' } });
+  const client = new (load('@ag-ui/client').HttpAgent)({ url: 'http://127.0.0.1/', fetch });
+  t.equal((await client.runAgent()).result, 'Late.');
+});
