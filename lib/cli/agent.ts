@@ -39,7 +39,11 @@ function builtIn(flags: Flags): Agent {
   return createAgent({
     model: openai({ model, contextWindow: count(flags, 'context-window') }),
     instructions: INSTRUCTIONS[language],
-    plugins: [workspace({ root: cwd }), ...(process.platform === 'win32' ? [] : [shell({ cwd })]), skills(cwd)],
+    plugins: [
+      workspace({ root: cwd }),
+      ...(process.platform === 'win32' ? [] : [shell({ cwd, approval: !flags.yes })]),
+      skills(cwd),
+    ],
     maxSteps: count(flags, 'max-steps'),
     language,
   });

@@ -1,7 +1,9 @@
 // `deeploop "task"`: from arguments to options, with nothing heavy loaded until they are known to be good.
 
+import { isUtf8 } from 'node:buffer';
+import { fstatSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
 import { printable } from '../progress/printable.ts';
 
@@ -87,7 +89,10 @@ function check({ resume, approve = [], reject = [] }: Flags, words: string[]): v
 
 /** Standard input is read only when asked for, since many callers leave it open for ever. */
 async function taskOf(words: string[]): Promise<string> {
-  const piped = words.includes('-') ? await text(process.stdin) : '';
+  const bytes = words.includes('-') ? await buffer(process.stdin) : undefined;
+  if (bytes && !isUtf8(bytes)) throw new Error('Standard input is not UTF-8 text. Convert it, as with iconv -t utf-8.');
+  if (!bytes && fstatSync(0).isFIFO()) console.error('deeploop: Standard input is not read unless the task has a "-".');
+  const piped = new TextDecoder().decode(bytes);
   const task = words.map((word) => (word === '-' ? `\n${piped}\n` : word)).join(' ');
   if (!task.trim()) throw new Error('Give it a task, as in: deeploop "Explain this project". See --help.');
   return task.trim();

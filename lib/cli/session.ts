@@ -13,6 +13,8 @@ import type { Flags } from './main.ts';
 
 type Outcome = Result | (RunError['partial'] & { status: 'failed'; code: RunError['code']; message: string });
 
+/** Each resume counts steps afresh, so without this `--yes` could approve for ever. */
+const UNATTENDED_ROUNDS = 100;
 const STATUS = { done: 0, failed: 1, paused: 3 };
 
 const print = (text: string) => new Promise<unknown>((written) => process.stdout.write(`${text}\n`, written));
@@ -46,7 +48,7 @@ export async function session(task: string | undefined, flags: Flags): Promise<n
     const plan = task || flags.json ? undefined : await lastPlan(journal);
     if (plan) view.onEvent(plan);
     let result = await (task ? agent.run(task, options) : agent.resume({ ...options, answers: answersIn(flags) }));
-    while (result.asks?.length) {
+    for (let round = 0; result.asks?.length && !(flags.yes && round === UNATTENDED_ROUNDS); round++) {
       const answers = await answer(result.asks);
       if (!Object.keys(answers).length) break;
       result = await agent.resume({ ...options, answers });
