@@ -75,8 +75,8 @@ function callOf({ id, function: { name, arguments: json } }: Call, result?: AgUi
   if (name === 'write_todos' && !failure) return;
   const asking = thread.asks.includes(id);
   const status = failure ? 'failed' : result ? 'done' : asking ? 'paused' : 'running';
-  const given = Object.entries(args).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
-  const call = element('code', '', element('b', '', name), ` ${given.join(', ')}`);
+  const given = Object.entries(args).map(([key, value]) => ` ${key}: ${JSON.stringify(value)}`);
+  const call = element('code', '', element('b', '', name), given.join(','));
   return element(
     'div',
     `call ${status}`,
@@ -125,6 +125,7 @@ function redraw(): void {
 const { label, task } = await (await fetch('/about')).json();
 $('model').textContent = label;
 $('task').value = task;
+$('task').readOnly = label.startsWith('Scripted'); // a script knows one task
 $('stop').onclick = () => post('/stop');
 $('resume').onclick = () => post('/resume');
 $('form').onsubmit = (event) => {
