@@ -22,13 +22,19 @@ export function save(file: Entry, content: string, expected: string | undefined)
   const temporary = join(dirname(file.real), `.${randomUUID()}.tmp`);
   try {
     fs.writeFileSync(temporary, content, { flag: 'wx', flush: true, mode: old?.mode });
-    if (old && process.getuid?.() === 0) fs.chownSync(temporary, old.uid, old.gid);
-    if (old) fs.chmodSync(temporary, old.mode);
+    if (old) copyRights(old, temporary);
     if (versionOf(file) !== expected) throw new Error(`Another program has just changed ${file.name}. Read it again.`);
     fs.renameSync(temporary, file.real);
   } finally {
     fs.rmSync(temporary, { force: true });
   }
+}
+
+function copyRights({ uid, gid, mode }: fs.Stats, to: string): void {
+  try {
+    fs.chownSync(to, process.getuid?.() === 0 ? uid : -1, gid);
+  } catch {} // Only a member can give a file to a group.
+  fs.chmodSync(to, mode);
 }
 
 /** The commonest line ending. */

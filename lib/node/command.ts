@@ -18,7 +18,7 @@ const SUPERVISOR = `trap '' TERM
 kill -s KILL $!; wait`;
 
 /** Milliseconds from SIGTERM to SIGKILL. */
-const GRACE = 500;
+const GRACE = 1000;
 
 interface Options {
   cwd: string;

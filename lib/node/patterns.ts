@@ -31,8 +31,9 @@ function tryRegExp(source: string, flags = ''): RegExp | undefined {
 
 /** Models often mean `add(a, b)` as plain text, so a pattern also matches itself. `hint` is for when nothing does. */
 export function textPattern(pattern: string): { expression: RegExp; hint: string } {
-  const source = pattern.replace(/^\(\?i\)/, '');
-  const flags = source === pattern ? 'g' : 'gi';
+  // A leading `.*` finds the same lines as none, but in quadratic time.
+  const source = pattern.replace(/^(\(\?i\))?(\.\*\??(?=.))?/, '');
+  const flags = pattern.startsWith('(?i)') ? 'gi' : 'g';
   const asText = literal(source);
   // Many patterns, such as `\-`, are legal only without the u flag.
   const valid = tryRegExp(source, `${flags}u`) ?? tryRegExp(source, flags);

@@ -13,6 +13,7 @@ interface Skill {
   file: string;
 }
 
+const SHARED = join('.agents', 'skills');
 const MAX_DESCRIPTION = 1024;
 const INDEX = 'When a task fits one of these skills, call read_skill first and follow what it says.';
 
@@ -20,9 +21,8 @@ const INDEX = 'When a task fits one of these skills, call read_skill first and f
  * Agent Skills from `dir` and `dir/.agents/skills`, and `dir/AGENTS.md` as instructions. The index is read once, so
  * that the system prompt never changes. Each file that cannot be used is a `warning` event at the start of a run.
  */
-export function skills(dir: string): Plugin {
-  const top = existingFolder('skills: dir', dir);
-  const shared = join(top, '.agents', 'skills');
+export function skills(dir: string, ...more: string[]): Plugin {
+  const tops = [dir, ...more].map((path) => existingFolder('skills: dir', path));
   const found = new Map<string, Skill>();
   const warnings: string[] = [];
   const instructions: string[] = [];
@@ -33,7 +33,7 @@ export function skills(dir: string): Plugin {
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
       // A plain file is no skill, but a broken link or a locked folder may be one.
-      const isAbsent = code === 'ENOTDIR' || (code === 'ENOENT' && folder === shared);
+      const isAbsent = code === 'ENOTDIR' || (code === 'ENOENT' && folder.endsWith(SHARED));
       if (!isAbsent) warnings.push(`Skipped ${folder}: ${message}`);
       return [];
     }
@@ -51,9 +51,11 @@ export function skills(dir: string): Plugin {
     }
   }
 
-  load(top, 'agents.md', (text) => instructions.push(text.trim()));
-  const nested = [top, shared].flatMap((at) => namesIn(at).map((name) => join(at, name)));
-  for (const folder of [top, ...nested]) {
+  for (const top of tops) load(top, 'agents.md', (text) => instructions.push(text.trim()));
+  const nested = tops.flatMap((top) =>
+    [top, join(top, SHARED)].flatMap((at) => namesIn(at).map((name) => join(at, name))),
+  );
+  for (const folder of [...tops, ...nested]) {
     load(folder, 'skill.md', (text, root, file) => {
       const { fields } = frontMatter(text);
       const [name, description] = [fields.get('name') || basename(folder), fields.get('description')];

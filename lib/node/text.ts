@@ -62,7 +62,11 @@ function notText(file: Entry, chunk: Buffer, encoding: string): Unreadable {
   const wide = { fffe: 'utf-16le', feff: 'utf-16be' }[chunk.toString('hex', 0, 2)];
   if (chunk.includes(0) && !wide) {
     const type = extname(file.name).slice(1).toUpperCase() || 'unknown type';
-    return new Unreadable(file, 'binary', ` (${type}, ${statFile(file).size} bytes). These tools handle only text.`);
+    return new Unreadable(
+      file,
+      'binary',
+      ` (${type}, ${statFile(file).size} bytes): it holds NULs, so it is not text.`,
+    );
   }
   const advice = `read_file and grep take an encoding, such as ${wide ?? 'gbk, shift_jis or latin1'}`;
   return new Unreadable(file, `not ${encoding} text`, `. ${advice}; only UTF-8 files can be changed.`);

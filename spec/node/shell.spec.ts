@@ -107,6 +107,13 @@ t.test('background jobs end with their command', async (t) => {
   await ended(cwd);
 });
 
+t.test('a daemon that leaves the group cannot hold up the call', { skip: process.platform !== 'linux' }, async (t) => {
+  const cwd = folder(t);
+  const shown = await run(t, { cwd }, `setsid ${STUBBORN}; echo left`);
+  process.kill(Number(contentOf(cwd, 'pid')), 'SIGKILL');
+  t.same(shown, ['left\n[Exit code 0]']);
+});
+
 t.test('an abort ends the whole group', async (t) => {
   const cwd = folder(t);
   const controller = new AbortController();

@@ -29,7 +29,7 @@ t.test('the prompt has AGENTS.md and an index, but no bodies', async (t) => {
   );
   t.notMatch(system, 'Steps of');
   t.same(ofType(events, 'warning'), []);
-  t.same(index(skills(join(dir, 'pdf'))), ['- pdf: Does things.']);
+  t.same(index(skills(join(dir, 'pdf'), join(dir, 'linked'))), ['- pdf: Does things.', '- linked: Does things.']);
 });
 
 t.test('a folder with nothing in it costs nothing, and a missing one throws', async (t) => {

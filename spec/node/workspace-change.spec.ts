@@ -7,7 +7,7 @@ import t from 'tap';
 import { edited, save, versionOf } from '../../lib/node/change.ts';
 import { approval } from '../../lib/plugins/approval.ts';
 import { call, calls, delegate, ofType, results, setUp } from '../support.ts';
-import { contentOf, edit, folder, GBK, inRoot, PNG, read, write } from './workspace-support.ts';
+import { contentOf, edit, folder, GBK, inRoot, PNG, perform, read, write } from './workspace-support.ts';
 
 t.test('an edit needs one match, or replace_all, and takes new_string as it is', async (t) => {
   const root = folder(t, { a: 'x = 1; x = 1; aaa' });
@@ -158,4 +158,19 @@ t.test('what was read is remembered across a pause', async (t) => {
   const journal = memoryJournal(JSON.parse(JSON.stringify(paused.journal)));
   const done = await second.agent.resume({ journal, answers: { [paused.asks[0].id]: { decision: 'approve' } } });
   t.equal(results(done).at(-1), 'Wrote a.');
+});
+
+t.test('a read-only file is refused', { skip: process.getuid?.() === 0 && 'root may write anything' }, async (t) => {
+  const root = folder(t, { a: 'old' });
+  chmodSync(join(root, 'a'), 0o444);
+  t.match(await inRoot(t, root, edit('a', 'old', 'new')), [/permission denied/]);
+  t.equal(contentOf(root, 'a'), 'old');
+});
+
+t.test('out of its plugin, write_file cannot tell what was read, and says so', async (t) => {
+  const { tools } = workspace({ root: folder(t) });
+  t.match(await perform(t, { tools: [] }, [write('a'), write('a')], { tools }), [
+    'Wrote a.',
+    /needs workspace\(\) in plugins/,
+  ]);
 });

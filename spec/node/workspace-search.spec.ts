@@ -103,12 +103,12 @@ t.test('a match in a huge line is found once, wherever it lies, with the column 
   const [found, last, anchored] = await inRoot(
     t,
     root,
-    grep('needle'),
+    grep('.*needle'),
     grep('last', { path: '4' }),
     grep('^x', { path: '0' }),
   );
   t.same([last, anchored], ['4:2: last', '[No matches.]']);
-  t.match(await inRoot(t, folder(t, { a: `${line(0)}!` }), grep('x$')), ['[No matches.]']);
+  t.match(await inRoot(t, folder(t, { a: `${line(0)}!` }), grep('x$')), [/^\[No matches/]);
   const hits = found.split('\n').map((hit) => /^(\d):1: \[column=(\d+)\] (x*needle)x*…$/.exec(hit));
   t.same(
     hits.map(([, name]) => name),
