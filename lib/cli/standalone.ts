@@ -1,5 +1,30 @@
+// Turns JSON Schemas into a module that checks them with no code generation and no imports.
+
 import { buildValidator } from '../core/ajv.ts';
 import type { JsonSchema } from '../core/index.ts';
+
+export const GENERATED = '// Written by `deeploop compile`. Do not edit.';
+
+/** ajv's code would `require` these from ajv, which a page cannot do, nor a project that does not itself depend on it. */
+const HELPERS: Record<string, string> = {
+  ucs2length: `function ucs2length(text) {
+  let length = 0;
+  for (const _ of text) length++;
+  return length;
+}`,
+  equal: `function equal(a, b) {
+  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return a === b;
+  const keys = Object.keys(a);
+  if (Array.isArray(a) !== Array.isArray(b) || keys.length !== Object.keys(b).length) return false;
+  return keys.every((key) => Object.hasOwn(b, key) && equal(a[key], b[key]));
+}`,
+};
+
+// Each pattern holds a bare quote or an anchor, so none can match inside one of the schema's strings.
+const EXPORTS = /^"use strict";module\.exports = (\w+);module\.exports\.default = \1;/;
+const REQUIRE = /require\("ajv\/dist\/runtime\/(\w+)"\)\.default/g;
+/** An `Issue` has no use for these two fields of an error. */
+const UNREAD = /,schemaPath:"[^"\\]*",keyword:"[\w ]+"(?=,params:)/g;
 
 /**
  * The source of a module whose default export is a `validator` for these schemas, written by ajv's standalone mode.
@@ -10,32 +35,29 @@ export async function validatorModule(
   keyOf = (json: string, _index: number) => JSON.stringify(json),
 ): Promise<string> {
   const standalone = (await import('ajv/dist/standalone/index.js')).default.default;
-  const imports = new Set<string>();
+  const helpers = new Set<string>();
   const entries: string[] = [];
   for (const [index, schema] of schemas.entries()) {
     const { ajv, validate } = await buildValidator(schema, { code: { source: true } });
-    // ajv writes CommonJS, even for the helpers that its own ESM output needs.
-    const code = standalone(ajv, validate).replace(
-      /require\("(ajv\/dist\/runtime\/(\w+))"\)\.default/g,
-      (_, path, name) => {
-        imports.add(`import ${name} from '${path}.js';`);
-        return `(${name}.default ?? ${name})`;
-      },
-    );
-    entries.push(`  [${keyOf(JSON.stringify(schema), index)}, (module) => { ${code} }],`);
+    const code = standalone(ajv, validate)
+      .replace(EXPORTS, '')
+      .replace(UNREAD, '')
+      .replace(REQUIRE, (_, name) => {
+        if (!HELPERS[name]) throw new Error(`This schema needs ajv's ${name} at run time.`);
+        helpers.add(`${HELPERS[name]}\n\n`);
+        return name;
+      });
+    entries.push(`    [${keyOf(JSON.stringify(schema), index)}, (() => {${code};return ${validate.name};})()],\n`);
   }
-  return `// Generated from JSON Schemas. Do not edit.
-${[...imports].join('\n')}
-const compiled = () => new Map([
-${entries.join('\n')}
-]);
+  return `${GENERATED}
+
+${[...helpers].join('')}let compiled;
 
 export default function validator(schema) {
-  const load = compiled().get(JSON.stringify(schema));
-  if (!load) throw new Error('No validator was compiled for this schema. Run \`deeploop compile\` again.');
-  const module = {};
-  load(module);
-  const validate = module.exports;
+  compiled ??= new Map([
+${entries.join('')}  ]);
+  const validate = compiled.get(JSON.stringify(schema));
+  if (!validate) throw new Error('No validator was compiled for this schema. Run \`deeploop compile\` again.');
   return (value) => (validate(value) ? [] : validate.errors);
 }
 `;

@@ -1,8 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
-import { availableParallelism, cpus, homedir } from 'node:os';
+import { availableParallelism, cpus } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
+import { node24, root } from '../embedding/package.ts';
 import type { Bench } from './measure.ts';
 import { rewrite } from './report.ts';
 import { commands } from './sections/commands.ts';
@@ -12,7 +13,7 @@ import { peers, RUNTIMES } from './sections/peers.ts';
 import { tenTimes } from './sections/scale.ts';
 import { soak } from './sections/soak.ts';
 import { workspace } from './sections/workspace.ts';
-import { root, stage } from './stage.ts';
+import { stage } from './stage.ts';
 import { WORKLOAD_NAMES, type WorkloadName } from './workloads.ts';
 
 const sections = { peers, scale: tenTimes, soak, interfaces, long, workspace, commands };
@@ -42,9 +43,8 @@ function known<Name extends string>(kind: string, given: string[] | undefined, n
 
 // The peers need Node 22. On an older one, start again on the Node 24 that .ci/run installs.
 if (Number.parseInt(process.versions.node, 10) < 22) {
-  const newer = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'deeploop/node24/bin/node');
-  if (!existsSync(newer)) fail('The benchmark needs Node 22 or later.');
-  process.exit(spawnSync(newer, ['--import=tsx', ...process.argv.slice(1)], { stdio: 'inherit' }).status ?? 1);
+  if (!existsSync(node24)) fail('The benchmark needs Node 22 or later.');
+  process.exit(spawnSync(node24, ['--import=tsx', ...process.argv.slice(1)], { stdio: 'inherit' }).status ?? 1);
 }
 
 const { values, positionals } = parseArgs({

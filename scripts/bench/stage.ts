@@ -4,9 +4,9 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { buildPackage, root } from '../embedding/package.ts';
 
 const here = import.meta.dirname;
-export const root = join(here, '../..');
 
 /** Each sits below the node_modules whose packages it must see: ours, or the peers'. */
 function scratch(parent: string): string {
@@ -26,9 +26,7 @@ export async function stage(): Promise<Stage> {
     execFileSync('npm', ['ci'], { cwd: here, stdio: 'inherit' });
   }
   const [built, workers] = [scratch(root), scratch(here)];
-  const script = ['scripts/build.ts', '--no-types', '--outdir', join(built, 'dist')];
-  execFileSync(process.execPath, ['--import=tsx', ...script], { cwd: root, stdio: 'inherit' });
-  copyFileSync(join(root, 'package.json'), join(built, 'package.json'));
+  buildPackage(built);
   copyFileSync(join(here, 'package.json'), join(workers, 'package.json'));
   mkdirSync(join(workers, 'node_modules'));
   symlinkSync(built, join(workers, 'node_modules/deeploop'), 'junction');
