@@ -122,7 +122,6 @@ export function terminalView(output: Terminal): TerminalView {
         break;
       case 'agent.finished':
         active.delete(worker);
-        worker.calls.clear();
         if (isRoot) stop();
         else if (event.status === 'done') log(['green', '←'], ['dim', event.answer]);
         break;
@@ -154,7 +153,8 @@ export function terminalView(output: Terminal): TerminalView {
         break;
       }
       case 'tool.started':
-        if (event.name === 'write_todos') break;
+        // A `task` starts again on each resume.
+        if (event.name === 'write_todos' || worker.calls.has(event.callId)) break;
         worker.calls.set(event.callId, event.name === 'task' ? [] : describe(event));
         if (!live || event.name === 'task') log(['cyan', '→'], ...describe(event));
         break;

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import { approval } from 'deeploop/plugins';
 import { terminalView } from 'deeploop/progress';
 import t from 'tap';
 import { call, calls, delegate, plan, setUp, spy } from '../support.ts';
@@ -49,4 +50,14 @@ t.test('on a terminal: lines fit, only our own codes are sent, and colour is opt
   t.ok(lines.includes(`☑ ${'宽'.repeat(9)}…`));
   t.ok(lines.includes(`[main] • look ${'😀'.repeat(3)}…`));
   t.match(await shown(t, { isTTY: true, hasColors: () => true }, replies), '\x1b[32m████');
+});
+
+t.test('a sub-agent that goes on after an approval is announced once', async (t) => {
+  const replies = [calls(delegate('general-purpose', 'Look')), call('look'), { text: 'Seen.' }, { text: 'Done.' }];
+  const { agent } = await setUp(t, replies, { tools: [spy('look')[0]], plugins: [approval({ tools: ['look'] })] });
+  const lines = [];
+  const { onEvent } = terminalView({ write: (line) => lines.push(line) });
+  const { journal, asks } = await agent.run('Start', { onEvent });
+  await agent.resume({ journal, onEvent, answers: { [asks[0].id]: { decision: 'approve' } } });
+  t.same(lines, ['[main] → task general-purpose Look\n', '[general-purpose] → look\n', '[general-purpose] ← Seen.\n']);
 });
