@@ -16,17 +16,17 @@ export async function agentOf(flags: Flags): Promise<Agent> {
   if (flags.agent === undefined) return builtIn(flags);
   const ignored = BUILT_IN_ONLY.find((name) => flags[name] !== undefined);
   if (ignored) throw new Error(`--${ignored} is for the built-in agent. Set it in ${flags.agent}.`);
-  return loadAgent(flags.agent);
+  const agent = (await loadModule(flags.agent)).default as Agent | undefined;
+  if (typeof agent?.resume === 'function') return agent;
+  throw new Error(`${flags.agent} must \`export default createAgent({ … })\`.`);
 }
 
-export async function loadAgent(file: string): Promise<Agent> {
-  const { default: agent } = await import(pathToFileURL(file).href).catch((error) => {
+export function loadModule(file: string): Promise<Record<string, unknown>> {
+  return import(pathToFileURL(file).href).catch((error) => {
     const advice =
       error?.code === 'ERR_UNKNOWN_FILE_EXTENSION' ? '. TypeScript needs Node 22.18 or later, or tsx.' : '';
     throw new Error(`Cannot load ${file}: ${error?.message ?? error}${advice}`);
   });
-  if (typeof agent?.resume !== 'function') throw new Error(`${file} must \`export default createAgent({ … })\`.`);
-  return agent;
 }
 
 function builtIn(flags: Flags): Agent {

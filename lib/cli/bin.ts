@@ -5,6 +5,7 @@ const argv = process.argv.slice(2);
 
 function command(): Promise<number> {
   if (argv[0] === 'mock') return import('./mock.ts').then(({ mock }) => mock(argv.slice(1)));
+  if (argv[0] === 'compile') return import('./compile.ts').then(({ compile }) => compile(argv.slice(1)));
   return import('./main.ts').then(({ main }) => main(argv));
 }
 

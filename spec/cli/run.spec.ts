@@ -126,6 +126,21 @@ t.test('"-" stands for standard input', async (t) => {
   child.stdin.end('\ufeff差异');
   await ended;
   t.equal(requests[0].messages[1].content, 'Review: \n差异');
+
+  const gbk = start(['-']);
+  gbk.child.stdin.end(Buffer.from('b2eed2ec', 'hex'));
+  t.match(await gbk.ended, { status: 2, stderr: /not UTF-8/ });
+});
+
+t.test('--yes cannot run for ever', async (t) => {
+  const source = `import { createAgent, openai } from '${pathToFileURL(index)}';
+    const execute = { name: 'execute', run: (args, { answer, pause }) => (answer ? args : pause()) };
+    export default createAgent({ model: openai(), tools: [execute] });`;
+  const replies = (_request, { step }) => call('execute', { command: `echo ${step}` });
+  const { run, requests } = await project(t, bin, replies, { 'agent.mjs': source });
+  t.match(await run('--yes', '--max-steps', '3', 'Go'), { status: 1, stderr: /ran out of steps/ });
+  t.equal((await run('--yes', '--agent', 'agent.mjs', 'Go')).status, 3);
+  t.equal(requests.length, 3 + 101);
 });
 
 t.test(
@@ -177,6 +192,6 @@ t.test('help, version and subcommands', async (t) => {
   const { run } = await project(t, bin, []);
   t.match(await run('--help'), { status: 0, stdout: /Exit status/ });
   t.equal((await run('-v')).stdout.trim(), JSON.parse(readFileSync('package.json', 'utf8')).version);
-  for (const name of ['mock'])
+  for (const name of ['mock', 'compile'])
     t.match(await run(name, '--help'), { status: 0, stdout: `Usage: deeploop ${name}` });
 });
