@@ -57,13 +57,13 @@ async function writer(path: string, held: Lock): Promise<JournalWriter> {
   return {
     events,
     async append(batch) {
-      let text = missing;
+      const lines: Buffer[] = [Buffer.from(missing)];
       for (const event of batch) {
         const encoded = encode(event, crc);
-        text += encoded.line;
+        lines.push(encoded.line);
         crc = encoded.crc;
       }
-      const bytes = Buffer.from(text);
+      const bytes = Buffer.concat(lines);
       await expectSize(handle ? length : known?.size);
       const file = handle ?? (await begin());
       await file.appendFile(bytes);

@@ -11,16 +11,23 @@ const seal = (crc: number) => `,"crc":"${crc.toString(16).padStart(8, '0')}"}`;
 const SEAL_LENGTH = seal(0).length;
 
 /** The line for an event that follows the checksum `previous`, and its own checksum. */
-export function encode(event: StoredEvent, previous: number): { line: string; crc: number } {
+export function encode(event: StoredEvent, previous: number): { line: Buffer; crc: number } {
   const body = JSON.stringify(event).slice(0, -1);
   const crc = crc32(body, previous);
-  return { line: `${body}${seal(crc)}\n`, crc };
+  return { line: Buffer.from(`${body}${seal(crc)}\n`), crc };
+}
+
+/** The reverse, or nothing if the checksum is wrong. */
+function unseal(line: string, previous: number): { event: StoredEvent; crc: number } | undefined {
+  const body = line.slice(0, -SEAL_LENGTH);
+  const crc = crc32(body, previous);
+  return line.endsWith(seal(crc)) ? { event: JSON.parse(`${body}}`), crc } : undefined;
 }
 
 export interface Contents {
   events: StoredEvent[];
   crc: number;
-  /** The number of bytes that are sound. Any beyond are a torn line. */
+  /** The number of bytes that are sound. Any beyond are blank, or a torn line. */
   length: number;
   /** What must be written after those before the next event. */
   missing: string;
@@ -31,31 +38,37 @@ export const empty = (): Contents => ({ events: [], crc: 0, length: 0, missing: 
 export async function decode(path: string): Promise<Contents> {
   const contents = empty();
   let number = 0;
+  let offset = 0;
   for await (const bytes of linesOf(path)) {
+    number++;
+    offset += bytes.length;
     const isWhole = bytes.at(-1) === NEWLINE;
     const line = bytes.toString().trim(); // An editor may have added a BOM, a CR or a blank line.
-    if (++number === 1) {
+    if (!line) continue;
+    if (!contents.length) {
       if (!isWhole && HEADER.startsWith(line)) break;
       checkHeader(path, line);
-    } else if (line) {
-      const body = line.slice(0, -SEAL_LENGTH);
-      const crc = crc32(body, contents.crc);
-      if (!line.endsWith(seal(crc))) {
-        // A write that was cut short leaves neither a line break nor valid JSON, and nothing was done on its word.
-        if (!isWhole && parseJson(line) === undefined) break;
+    } else {
+      const sound = unseal(line, contents.crc);
+      if (!sound && !isWhole && isTorn(line, contents.crc)) break;
+      if (!sound) {
         throw new Error(
           `${path} is damaged at line ${number}: that line was changed, or one before it was removed. ` +
             'Restore the file from a copy, or start a new journal.',
         );
       }
-      contents.events.push(JSON.parse(`${body}}`));
-      contents.crc = crc;
+      contents.events.push(sound.event);
+      contents.crc = sound.crc;
     }
-    contents.length += bytes.length;
+    contents.length = offset;
     contents.missing = isWhole ? '' : '\n';
   }
   return contents;
 }
+
+/** A write that was cut short is safe to drop, as nothing was done on its word. It is neither JSON nor a whole event. */
+const isTorn = (line: string, previous: number) =>
+  parseJson(line) === undefined && !unseal(line.slice(0, -1), previous);
 
 function checkHeader(path: string, line: string): void {
   if (line === HEADER) return;
@@ -67,14 +80,15 @@ function checkHeader(path: string, line: string): void {
 }
 
 const NEWLINE = 10;
+const CHUNK = 1 << 20;
 
 /** Each line with its line break, as bytes: a cut must be exact to the byte, and a file may not fit in a string. */
 async function* linesOf(path: string): AsyncGenerator<Buffer> {
   let pieces: Buffer[] = [];
   let isFirst = true;
-  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 }) as AsyncIterable<Buffer>) {
-    // No header is this long, so there is no need to see the rest of the line to refuse it.
-    if (isFirst && !chunk.includes(NEWLINE)) return yield chunk;
+  for await (const chunk of createReadStream(path, { highWaterMark: CHUNK }) as AsyncIterable<Buffer>) {
+    // No header is this long, so a large file of another kind is refused unread.
+    if (isFirst && chunk.length === CHUNK && !chunk.includes(NEWLINE)) checkHeader(path, '');
     isFirst = false;
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
