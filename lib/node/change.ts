@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Entry } from './root.ts';
-import { withLf, withoutBom } from './text.ts';
+import { MAX_WHOLE_BYTES, withLf, withoutBom } from './text.ts';
 
 /** Differs after any change to the file. A missing file has none. */
 export function versionOf({ real }: Entry): string | undefined {
@@ -70,5 +70,6 @@ export function edited(old: string, from: string, to: string, all: boolean): [co
     if (index) take(target);
     return take(part);
   });
+  if ((kept.length - 1) * (to.length - from.length) > MAX_WHOLE_BYTES) throw new Error('That would add over 32 MiB.');
   return [kept.join(withLf(to).replaceAll('\n', endingOf(old))), kept.length - 1];
 }

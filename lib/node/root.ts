@@ -1,6 +1,6 @@
 // Which files a model may reach. Every decision is made on real paths, so a link changes nothing.
 
-import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
 export type Access = 'read' | 'write';
@@ -17,6 +17,7 @@ export interface Entry {
 const SECRETS = /(^|\/)(\.env[^/]*|[^/]+\.env)$/i;
 const TEMPLATE = /[./](example|sample|template|dist)(\.env)?$/i;
 const GIT = /(^|\/)\.git(\/|$)/i;
+const NAMES_OFFERED = 20;
 
 export class Root {
   readonly real: string;
@@ -45,6 +46,18 @@ export class Root {
     const refusal = this.refusal(entry, access) ?? (leadsOut(alias) || this.refusal({ real, name: alias }, access));
     if (typeof refusal === 'string') throw new Error(`${path} is protected: ${refusal}.`);
     return entry;
+  }
+
+  /** `locate`, for what must exist. Told only that a path is missing, small models try the same one again. */
+  find(path: string, access?: Access): Entry {
+    const entry = this.locate(path, access);
+    let nearest = entry.real;
+    while (!existsSync(nearest) && nearest !== this.real) nearest = dirname(nearest);
+    if (nearest === entry.real) return entry;
+    const name = this.#nameOf(nearest);
+    const names = this.refusal({ real: nearest, name }, 'read') ? [] : readdirSync(nearest).sort();
+    if (names.length > NAMES_OFFERED) names.splice(NAMES_OFFERED, Infinity, '…');
+    throw new Error(`${path} does not exist.${names.length ? ` The folder "${name}" holds: ${names.join(', ')}` : ''}`);
   }
 
   refusal({ real, name }: Entry, access: Access): string | undefined {

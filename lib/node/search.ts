@@ -35,11 +35,9 @@ export class Search {
 
   constructor(root: Root, path: string, signal: AbortSignal) {
     this.#root = root;
-    this.#start = root.locate(path);
+    this.#start = root.find(path);
     this.#signal = signal;
-    const stats = statSync(this.#start.real, { throwIfNoEntry: false });
-    if (!stats) throw new Error(`${path} does not exist.`);
-    this.#inFolder = stats.isDirectory();
+    this.#inFolder = statSync(this.#start.real).isDirectory();
   }
 
   list(offset: number): Promise<string> {

@@ -95,4 +95,4 @@ export function skills(dir: string, ...more: string[]): Plugin {
   };
 }
 
-const read = (root: Root, path: string): string => withLf(withoutBom(readWhole(root.locate(path))));
+const read = (root: Root, path: string): string => withLf(withoutBom(readWhole(root.find(path))));

@@ -1,6 +1,6 @@
 // Files as text: decoded strictly, in bounded memory.
 
-import { type BigIntStats, closeSync, openSync, readSync, statSync } from 'node:fs';
+import { closeSync, openSync, readSync, type Stats, statSync } from 'node:fs';
 import { extname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { charactersIn, slice, textTokens } from '../core/index.ts';
@@ -9,7 +9,7 @@ import type { Entry } from './root.ts';
 /** The size of one result: under the 10,000 tokens at which the runtime would offload it. */
 export const PAGE_TOKENS = 8000;
 export const CHUNK_BYTES = 64 * 1024;
-const MAX_WHOLE_BYTES = 32 * 1024 * 1024;
+export const MAX_WHOLE_BYTES = 32 * 1024 * 1024;
 const JOURNAL = /^\s*\{"journal":"deeploop"/;
 
 export const withLf = (text: string): string => (text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text);
@@ -26,18 +26,16 @@ export class Unreadable extends Error {
 }
 
 /** Refuses all but regular files: opening a pipe would wait for ever. */
-export function statFile({ real, name }: Entry): BigIntStats {
-  const stats = statSync(real, { bigint: true, throwIfNoEntry: false });
-  if (stats?.isFile()) return stats;
-  throw new Error(
-    `${name} ${!stats ? 'does not exist' : stats.isDirectory() ? 'is a folder' : 'is not a regular file'}.`,
-  );
+function statFile({ real, name }: Entry): Stats {
+  const stats = statSync(real);
+  if (stats.isFile()) return stats;
+  throw new Error(`${name} ${stats.isDirectory() ? 'is a folder' : 'is not a regular file'}.`);
 }
 
 /** The file exactly as it is, a piece at a time. */
 function* decode(file: Entry, encoding = 'utf-8'): Generator<string> {
   const decoder = new TextDecoder(encoding, { fatal: true, ignoreBOM: true });
-  const bytes = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, Number(statFile(file).size) + 1));
+  const bytes = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, statFile(file).size + 1));
   const fd = openSync(file.real, 'r');
   try {
     for (let [length, first] = [-1, true]; length !== 0; first = false) {

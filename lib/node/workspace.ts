@@ -50,7 +50,7 @@ export function workspace(options: WorkspaceOptions): Plugin<Seen> {
       description: 'Read a text file as numbered lines: skip offset lines, show up to limit.',
       parameters: schemas.readFile,
       async run({ file_path, ...page }, ctx) {
-        const file = rootFor(ctx).locate(file_path);
+        const file = rootFor(ctx).find(file_path);
         const version = versionOf(file);
         const text = await readPage(file, page, ctx.signal);
         if (!options.readOnly) await see(file, ctx, version);
@@ -97,7 +97,7 @@ export function workspace(options: WorkspaceOptions): Plugin<Seen> {
       description: 'Replace exact text in a file. old_string must be unique, unless replace_all is set.',
       parameters: schemas.editFile,
       async run({ file_path = '', old_string = '', new_string = '', replace_all }, ctx) {
-        const file = rootFor(ctx).locate(file_path, 'write');
+        const file = rootFor(ctx).find(file_path, 'write');
         const version = versionOf(file);
         const [content, count] = edited(readWhole(file), old_string, new_string, !!replace_all);
         save(file, content, version);

@@ -65,6 +65,7 @@ t.test('a file that is not UTF-8 text, or is too large, is left as it is', async
     /Name a file/,
   ]);
   t.equal(contentOf(root, 'emoji'), '😀');
+  t.throws(() => edited('a'.repeat(10_000), 'a', 'b'.repeat(10_000), true), /over 32 MiB/);
 });
 
 t.test('a change replaces the file in one step, keeping its mode and the links to it', async (t) => {

@@ -126,3 +126,13 @@ t.test('bad options throw at once', async (t) => {
   t.throws(() => workspace({ root: join(folder(t), 'missing') }), /folder that exists/);
   t.throws(() => workspace({ root: '.', readonly: true }), /no option "readonly"/);
 });
+
+t.test('a missing path says what its nearest folder holds, unless that is closed', async (t) => {
+  const root = folder(t, { 'src/a.py': '', 'private/plan': '' });
+  const plugin = workspace({ root, allow: (path) => path !== 'private' });
+  t.same(await perform(t, plugin, [read('src/deep/b.py'), grep('x', { path: 'tests' }), edit('private/b', 'a', 'b')]), [
+    'Error: src/deep/b.py does not exist. The folder "src" holds: a.py',
+    'Error: tests does not exist. The folder "." holds: private, src',
+    'Error: private/b does not exist.',
+  ]);
+});
