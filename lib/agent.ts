@@ -4,7 +4,7 @@ import { Queue } from './core/queue.ts';
 import { aborted, Run } from './core/run.ts';
 import { type Start, withAnswers, withInput } from './core/start.ts';
 import type { AgentOptions } from './options.ts';
-import { compileSchemas, define, everyAgent } from './preset.ts';
+import { checkRequiredTools, compileSchemas, define, everyAgent } from './preset.ts';
 import { type Result, resultOf } from './result.ts';
 
 export interface Agent<Output = unknown> {
@@ -32,6 +32,7 @@ const RUN_OPTIONS = { signal: 'object', onEvent: 'function', journal: 'object', 
 export function createAgent<Output = unknown>(options: AgentOptions<Output>): Agent<Output> {
   const root = define(options);
   const agents = everyAgent(root);
+  agents.forEach(checkRequiredTools);
   let compiled: Promise<void> | undefined;
 
   async function execute(run: Run, start: Start): Promise<Result<Output>> {
@@ -74,13 +75,19 @@ export function createAgent<Output = unknown>(options: AgentOptions<Output>): Ag
   };
 }
 
+function checkRunOptions(owner: string, options: RunOptions, types: typeof RUN_OPTIONS & { answers?: string }): void {
+  checkOptions(owner, options, types);
+  if (Number.isNaN(Number(options.stopAt ?? 0)))
+    throw new TypeError('stopAt must be a valid Date, or epoch milliseconds.');
+}
+
 function starting(input: Input, options: RunOptions): Start {
-  checkOptions('run', options, RUN_OPTIONS);
+  checkRunOptions('run', options, RUN_OPTIONS);
   return withInput(input);
 }
 
 function resuming(options: ResumeOptions): Start {
-  checkOptions('resume', options, { ...RUN_OPTIONS, answers: 'object' });
+  checkRunOptions('resume', options, { ...RUN_OPTIONS, answers: 'object' });
   if (!options.journal) throw new TypeError('resume needs the journal of the run to continue.');
   return withAnswers(options.answers ?? {});
 }

@@ -1,5 +1,5 @@
-import { checkOptions, type OptionTypes } from './core/errors.ts';
 import type { ChildOptions, JsonSchema, Model, StandardSchema, Validator } from './core/index.ts';
+import { checkOptions, type OptionTypes } from './core/options.ts';
 import { checkName } from './core/tool.ts';
 import type { Limits } from './plugins/limits.ts';
 import { en, type Prompts } from './plugins/prompts/en.ts';
@@ -21,6 +21,8 @@ export interface AgentOptions<Output = unknown> extends Omit<ChildOptions, 'name
   /** A result above `tokens` is kept out of the context. */
   offload?: boolean | { tokens?: number };
   loopGuard?: boolean;
+  /** `false` takes any plain reply as the answer, even an empty, cut-off or refused one. */
+  finalAnswer?: boolean;
   /** In milliseconds. */
   toolTimeout?: number;
   /** For the whole tree. */
@@ -54,6 +56,7 @@ const SHARED: OptionTypes<Omit<AgentOptions, 'limits'>> = {
   compaction: 'boolean',
   offload: 'boolean|object',
   loopGuard: 'boolean',
+  finalAnswer: 'boolean',
   toolTimeout: 'count',
   language: 'string',
   prompts: 'object',

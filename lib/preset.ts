@@ -27,6 +27,8 @@ type Inherited = Pick<Options, 'model' | 'maxSteps' | 'toolTimeout' | 'language'
 export interface Preset extends Definition {
   readonly subagents: readonly SubagentOptions[];
   readonly output: Schema | undefined;
+  /** The user's plugins that this agent did not inherit. */
+  readonly introduced: readonly Plugin[];
   child(options: ChildOptions): Preset;
 }
 
@@ -40,36 +42,28 @@ export function define(given: Options, parent?: Inherited): Preset {
   const subagents = subagentsOf(options, prompts, !parent);
   const schema = options.output && new Schema(options.output, validator);
 
-  const own = options.plugins ?? [];
-  const users = [...new Set([...hooks, ...own])];
-  const hasTools = tools.length > 0 || own.some((plugin) => plugin.tools?.length);
-  const pageTokens =
-    (typeof options.offload === 'object' && options.offload.tokens) ||
-    Math.min(10_000, (model.contextWindow ?? Infinity) / 4);
-  // The user's wrappers see each request as it is sent, and each result whole.
-  const outer = [
+  const listed = options.plugins ?? [];
+  const userPlugins = [...new Set([...hooks, ...listed])];
+  const hasTools = tools.length > 0 || listed.some((plugin) => plugin.tools?.length);
+  const plugins = [
     options.compaction !== false && compaction(prompts),
-    options.offload !== false && hasTools && offload(prompts, pageTokens),
+    options.offload !== false && hasTools && offload(prompts, resultTokens(options)),
     limiter,
-  ].filter((plugin) => !!plugin);
-  const inner = [
+    // Here, the user's wrappers see each request as it is sent, and each result whole.
+    ...userPlugins,
     schema && output(schema, prompts),
     options.todos !== false && todos(prompts),
     subagents.length > 0 && task(subagents, prompts, options.taskDescription?.(subagents)),
     options.loopGuard !== false && loopGuard(prompts),
-    finalAnswer(prompts),
+    options.finalAnswer !== false && finalAnswer(prompts),
   ].filter((plugin) => !!plugin);
-
-  const orReplacement = (builtIn: Plugin) => own.find((plugin) => plugin.name === builtIn.name) ?? builtIn;
-  const [first, last] = [outer.map(orReplacement), inner.map(orReplacement)];
-  const added = users.filter((plugin) => !first.includes(plugin) && !last.includes(plugin));
-  const plugins = [...first, ...added, ...last];
 
   const registry = new Registry();
   const instructions = [options.instructions];
   for (const tool of tools) registry.add(tool, -1, validator);
   for (const [index, plugin] of plugins.entries()) {
-    if (hooks.includes(plugin) && !own.includes(plugin)) continue;
+    // An inherited plugin brings only its hooks.
+    if (hooks.includes(plugin) && !listed.includes(plugin)) continue;
     for (const tool of plugin.tools ?? []) registry.add(tool, index, validator);
     instructions.push(plugin.instructions);
   }
@@ -81,7 +75,7 @@ export function define(given: Options, parent?: Inherited): Preset {
     language,
     prompts: options.prompts,
     validator,
-    hooks: added,
+    hooks: userPlugins,
     limiter,
   };
   const children = new WeakMap<object, Preset>();
@@ -96,12 +90,16 @@ export function define(given: Options, parent?: Inherited): Preset {
     prompts,
     subagents,
     output: schema,
+    introduced: listed.filter((plugin) => !hooks.includes(plugin)),
     child(childOptions) {
       if (!children.has(childOptions)) children.set(childOptions, define(childOptions, heritage));
       return children.get(childOptions) as Preset;
     },
   };
 }
+
+const resultTokens = ({ offload, model }: Options): number =>
+  (typeof offload === 'object' && offload.tokens) || Math.min(10_000, (model?.contextWindow ?? Infinity) / 4);
 
 function promptsFor({ language, prompts, todos }: Options): Prompts {
   const planning = typeof todos === 'object' ? { planning: todos.systemPrompt, writeTodos: todos.toolDescription } : {};
@@ -129,16 +127,18 @@ export function everyAgent(root: Preset): Preset[] {
     for (const options of agent.subagents)
       if (!seen.has(options) && seen.add(options)) agents.push(agent.child(options));
   }
-  const toolNames = new Set(agents.flatMap((agent) => [...agent.tools.byName.keys()]));
-  for (const plugin of new Set(agents.flatMap((agent) => agent.plugins))) {
-    const missing = plugin.requires?.find((name) => !toolNames.has(name));
-    if (missing !== undefined) {
-      throw new TypeError(
-        `Plugin "${plugin.name}" names "${missing}", but the tools are: ${[...toolNames].join(', ')}.`,
-      );
-    }
-  }
   return agents;
+}
+
+/** A misspelt name in an approval would leave a tool unguarded. */
+export function checkRequiredTools(agent: Preset): void {
+  for (const { name, requires } of agent.introduced) {
+    if (!requires?.length) continue;
+    const known = new Set(everyAgent(agent).flatMap(({ tools }) => [...tools.byName.keys()]));
+    const missing = requires.find((tool) => !known.has(tool));
+    if (missing !== undefined)
+      throw new TypeError(`Plugin "${name}" names "${missing}", but the tools are: ${[...known].join(', ')}.`);
+  }
 }
 
 export async function compileSchemas(agents: readonly Preset[]): Promise<void> {

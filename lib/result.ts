@@ -57,10 +57,13 @@ export async function resultOf(run: Run, ending: Ending, output: Schema | undefi
     );
   }
   const verdict = await output?.check(parseJson(ending.answer));
+  if (verdict?.problem !== undefined) {
+    throw new RunError('config', `The stored answer does not match the output schema (${verdict.problem}).`, progress);
+  }
   return {
     status: 'done',
     answer: ending.answer,
-    output: verdict && 'value' in verdict ? verdict.value : undefined,
+    output: verdict?.value,
     ...progress,
   };
 }

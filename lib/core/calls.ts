@@ -1,36 +1,87 @@
 // Running a turn's tool calls. Each gets exactly one result or stays open, and none runs twice.
 
+import type { CorePrompts } from './definition.ts';
 import { messageOf } from './errors.ts';
 import type { Args } from './events.ts';
 import { errorText } from './history.ts';
 import { type Place, PlaceContext, wrap } from './hooks.ts';
-import { toText } from './json.ts';
+import { parseExactly, toText } from './json.ts';
 import { type Call, Halt, type ToolResult } from './plugin.ts';
 import { Scope } from './scope.ts';
 import type { OpenCall } from './state.ts';
 import type { Thread } from './thread.ts';
 import type { Registered } from './tool.ts';
 
-/** Runs the open calls side by side. If any halted, gives one halt for them all. */
+/** A call that passed its schema. `value` is what the tool gets, and `json` shows whether a wrapper has changed `args`. */
+interface ValidCall extends Call {
+  readonly registered: Registered;
+  readonly value: unknown;
+  readonly json: string;
+}
+
+/** Checks the open calls, then starts them in order and runs them side by side. If any halted, gives one halt for all. */
 export async function runCalls(thread: Thread, scope: Scope): Promise<Halt | undefined> {
   const open = [...thread.state.calls.values()].filter((call) => call.result === undefined);
-  const halts = (await Promise.all(open.map((call) => settle(thread, scope, call)))).filter((halt) => !!halt);
+  const checked = await Promise.all(open.map((call) => check(thread, call).catch(errorResult)));
+  const outcomes = await Promise.all(open.map((call, i) => settle(thread, scope, call, checked[i] as ValidCall)));
   scope.throwIfCancelled();
+
+  const halts = outcomes.filter((outcome) => outcome !== undefined);
   if (!halts.length) return;
   const asks = halts.flatMap(({ ending }) => (ending.status === 'paused' ? ending.asks : []));
   return halts.find(({ ending }) => ending.status === 'failed') ?? new Halt({ status: 'paused', asks });
 }
 
+/** Throws what the model should be told, if the call must not run. */
+async function check(
+  thread: Thread,
+  { toolCall, fault, started, asks, answer, edited }: OpenCall,
+): Promise<ValidCall | Halt> {
+  const { prompts, tools } = thread.agent;
+  const { name } = toolCall.function;
+  if (fault) throw new Error(fault);
+  if (started && !tools.byName.get(name)?.tool.replayable) throw new Error(prompts.interrupted);
+  // The core applies answers, so that they hold even in a process that lacks the plugin that asked.
+  if (asks && !answer) return new Halt({ status: 'paused', asks: asks.slice(-1) });
+  if (answer?.decision === 'reject') throw new Error(prompts.rejected(answer.message ?? ''));
+  return await validate(thread, { name, args: edited ?? parseExactly(toolCall.function.arguments) });
+}
+
+async function validate({ agent }: Thread, { name, args }: Call): Promise<ValidCall> {
+  const registered = agent.tools.byName.get(name);
+  if (!registered) throw new Error(agent.prompts.unknownTool(name, [...agent.tools.byName.keys()]));
+  const verdict = await registered.schema.check(args);
+  if (verdict.problem !== undefined) throw new Error(agent.prompts.invalidArguments(verdict.problem));
+  return { name, args: verdict.data as Args, registered, value: verdict.value, json: JSON.stringify(verdict.data) };
+}
+
 /** Commits one call's result. Whatever goes wrong with a call is a result, unless the run itself was cancelled. */
-async function settle(thread: Thread, parent: Scope, open: OpenCall): Promise<Halt | undefined> {
+async function settle(
+  thread: Thread,
+  parent: Scope,
+  open: OpenCall,
+  checked: ValidCall | ToolResult | Halt,
+): Promise<Halt | undefined> {
   const { callId, edited } = open;
   const { prompts } = thread.agent;
-  const scope = new Scope(parent);
-  const result = await attempt({ thread, scope, id: callId }, open).catch(
-    (cause) => !scope.reason && errorResult(cause),
-  );
-  scope.close();
-  if (!result || result instanceof Halt) return result || undefined;
+  let result = checked;
+  if ('registered' in result) {
+    const valid = result;
+    const place = { thread, scope: new Scope(parent), id: callId };
+    try {
+      result = await wrap('wrapTool', place, { name: valid.name, args: valid.args }, (call: Call) =>
+        execute(place, call, valid),
+      );
+      if (!(result instanceof Halt || typeof result?.content === 'string'))
+        throw new TypeError('A wrapTool hook returned no result.');
+    } catch (cause) {
+      if (parent.reason) return;
+      result = errorResult(cause);
+    } finally {
+      place.scope.close();
+    }
+  }
+  if (result instanceof Halt) return result;
 
   let content = result.content.trim() ? result.content : prompts.emptyResult;
   if (edited) content += `\n\n${prompts.edited(JSON.stringify(edited))}`;
@@ -38,59 +89,47 @@ async function settle(thread: Thread, parent: Scope, open: OpenCall): Promise<Ha
   await thread.commit({ type: 'tool.finished', callId, name, content, ...(result.isError && { isError: true }) });
 }
 
-async function attempt(place: Place, open: OpenCall): Promise<ToolResult | Halt> {
-  const { toolCall, fault, started, ask, answer, edited } = open;
-  const { prompts, tools } = place.thread.agent;
-  const { name } = toolCall.function;
-  if (fault) throw new Error(fault);
-  if (started && !tools.byName.get(name)?.tool.replayable) throw new Error(prompts.interrupted);
-  // The core applies answers, so that they hold even in a process that lacks the plugin that asked.
-  if (ask && !answer) return new Halt({ status: 'paused', asks: [ask] });
-  if (answer?.decision === 'reject') throw new Error(prompts.rejected(answer.message ?? ''));
-
-  const { args } = await validate(place.thread, { name, args: edited ?? JSON.parse(toolCall.function.arguments) });
-  const result = await wrap('wrapTool', place, { name, args }, (call: Call) => execute(place, call));
-  if (result instanceof Halt || typeof result?.content === 'string') return result;
-  throw new TypeError('A wrapTool hook must return { content }, or what next() gave it.');
-}
-
-async function validate({ agent }: Thread, { name, args }: Call): Promise<Registered & { args: Args; value: unknown }> {
-  const registered = agent.tools.byName.get(name);
-  if (!registered) throw new Error(agent.prompts.unknownTool(name, [...agent.tools.byName.keys()]));
-  const verdict = await registered.schema.check(args);
-  if (verdict.problem !== undefined) throw new Error(agent.prompts.invalidArguments(verdict.problem));
-  const { tool, schema, owner } = registered;
-  return { tool, schema, owner, args: verdict.data as Args, value: verdict.value };
-}
-
 /** setTimeout fires at once for anything longer. */
-export const MAX_TIMEOUT = 2 ** 31 - 1;
+const MAX_TIMEOUT = 2 ** 31 - 1;
 
 /** Innermost of the tool wrappers: the marker is written after any approval, and before the effect. */
-async function execute({ thread, scope: parent, id }: Place, call: Call): Promise<ToolResult | Halt> {
+async function execute({ thread, scope: parent, id }: Place, call: Call, valid: ValidCall): Promise<ToolResult | Halt> {
   const { agent } = thread;
   const scope = new Scope(parent);
   let timer: ReturnType<typeof setTimeout> | undefined;
   try {
-    const { tool, owner, args, value } = await validate(thread, call);
+    const unchanged = call.name === valid.name && JSON.stringify(call.args) === valid.json;
+    const { name, args, value, registered } = unchanged ? valid : await validate(thread, call);
     scope.throwIfCancelled();
-    await thread.commit({ type: 'tool.started', callId: id, name: call.name, args });
+    await thread.commit({ type: 'tool.started', callId: id, name, args });
     scope.throwIfCancelled();
 
-    let output = tool.run(value, new PlaceContext({ thread, scope, id, call }, owner));
+    const { tool, owner } = registered;
+    let output = tool.run(value, new PlaceContext({ thread, scope, id, call, inTool: true }, owner));
     if (isThenable(output)) {
       const timeout = tool.timeout ?? agent.toolTimeout;
       const expire = () => scope.cancel(new Error(agent.prompts.timedOut(timeout / 1000)));
       if (timeout <= MAX_TIMEOUT) timer = setTimeout(expire, timeout);
       output = await (timer ? scope.race(output) : output);
     }
-    return output instanceof Halt ? output : { content: toText(output) };
+    if (!(output instanceof Halt)) return resultOf(output, agent.prompts);
+    thread.stage({ type: 'tool.halted', callId: id });
+    return output;
   } catch (cause) {
     parent.throwIfCancelled();
     return errorResult(cause);
   } finally {
     clearTimeout(timer);
     scope.close();
+  }
+}
+
+/** A result that cannot be written down is no error, since an error would invite the model to repeat the effect. */
+function resultOf(output: unknown, prompts: CorePrompts): ToolResult {
+  try {
+    return { content: toText(output) };
+  } catch (cause) {
+    return { content: prompts.unshowable(messageOf(cause)), cause };
   }
 }
 

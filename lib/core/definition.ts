@@ -35,6 +35,7 @@ export interface CorePrompts {
   cutOffCall: string;
   invalidArguments(problem: string): string;
   emptyResult: string;
+  unshowable(reason: string): string;
   timedOut(seconds: number): string;
   interrupted: string;
   notRun: string;

@@ -10,6 +10,7 @@ export type ErrorCode =
   | 'refused'
   | 'aborted'
   | 'journal'
+  | 'limit' // only for a sub-agent, past the tree's depth or total
   | 'config' // a malformed schema, input or answer
   | 'plugin'; // a hook threw
 
@@ -36,24 +37,5 @@ export function messageOf(thrown: unknown): string {
     return toText(thrown) || String(thrown);
   } catch {
     return 'an object that has no message';
-  }
-}
-
-/** What each option may be: a `typeof`, `'array'`, or `'count'` (above zero). Alternatives are joined by `|`. */
-export type OptionTypes<Options> = Record<keyof Options, string>;
-
-/** Throws for a misspelt or mistyped option, which would otherwise be ignored in silence. */
-export function checkOptions<Options>(owner: string, options: Options, types: OptionTypes<Options>): void {
-  if (!isObject(options)) throw new TypeError(`${owner} takes an object of options.`);
-  for (const [key, value] of Object.entries(options)) {
-    if (value === undefined) continue;
-    if (!Object.hasOwn(types, key)) {
-      throw new TypeError(`${owner} has no option "${key}". It has: ${Object.keys(types).join(', ')}.`);
-    }
-    const allowed = types[key as keyof Options];
-    const type = Array.isArray(value) ? 'array' : value === null ? 'null' : typeof value;
-    if (allowed.includes(type) || (type === 'number' && (value as number) > 0 && allowed.includes('count'))) continue;
-    const wanted = allowed.replace('count', 'number above 0').replaceAll('|', ' or ');
-    throw new TypeError(`${owner}: expected ${wanted} for "${key}", got ${type === 'number' ? value : type}.`);
   }
 }

@@ -20,8 +20,10 @@ export interface StoredEvents {
   note: { kind: string; text: string };
   'tool.started': { callId: string; name: string; args: Args };
   'tool.finished': { callId: string; name: string; content: string; isError?: boolean };
-  asked: { callId: string; name: string; args: Args };
-  answered: { callId: string; answer: Answer };
+  /** The tool returned a `Halt`, so it expects to be run again. */
+  'tool.halted': { callId: string };
+  asked: { id: string; callId: string; name: string; args: Args };
+  answered: { id: string; callId: string; answer: Answer };
   /** Steering: `sent` puts a text in the inbox, and `delivered` moves the inbox into the history. */
   sent: { text: string };
   delivered: object;
@@ -54,7 +56,7 @@ export type AgentEvent = (Fact | LiveEvent) & Source;
 
 export type Args = Record<string, unknown>;
 
-/** A call that waits for a person. Its `id` is the call's. */
+/** A call that waits for a person. Its `id` is the call's, with a number added if the call asks again. */
 export interface Ask {
   id: string;
   path: readonly string[];

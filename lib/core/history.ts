@@ -4,9 +4,10 @@ import type { CorePrompts } from './definition.ts';
 import { Failure } from './errors.ts';
 import type { Fact } from './events.ts';
 import { copyJson, isObject, parseJson } from './json.ts';
-import { clip, type Message, type ToolCall, textOf } from './messages.ts';
+import { type Message, type ToolCall, textOf } from './messages.ts';
 import type { Reply } from './model.ts';
 import { type OpenCall, resultMessage, type State } from './state.ts';
+import { clip } from './text.ts';
 
 export type Input = string | readonly Message[];
 
@@ -32,8 +33,8 @@ export function replyEvent(reply: Reply, agentId: string, state: State, prompts:
 
 const ROLES = ['system', 'developer', 'user', 'assistant', 'tool'];
 
-/** The caller's input as an event, with exactly one result after each call. */
-export function inputEvent(input: Input, prompts: CorePrompts): Fact {
+/** The caller's input as messages, with exactly one result right after each call. */
+export function messagesOf(input: Input, prompts: CorePrompts): Message[] {
   const given: readonly Message[] = typeof input === 'string' ? [{ role: 'user', content: input }] : copyJson(input);
   if (
     !Array.isArray(given) ||
@@ -45,9 +46,12 @@ export function inputEvent(input: Input, prompts: CorePrompts): Fact {
   const messages: Message[] = [];
   const claim = idClaimer(new Set());
   let waiting: { given: string; id: string }[] = [];
+  /** The caller's own messages wait here, in case they came between a call and its result. */
+  const early: Message[] = [];
   const closeTurn = () => {
     for (const { id } of waiting)
       messages.push({ role: 'tool', tool_call_id: id, content: errorText(prompts.interrupted) });
+    for (const message of early.splice(0)) messages.push(message);
     waiting = [];
   };
   for (const [index, message] of (given as readonly Message[]).entries()) {
@@ -63,18 +67,22 @@ export function inputEvent(input: Input, prompts: CorePrompts): Fact {
       for (const { id } of at < 0 ? [] : waiting.splice(at, 1)) messages.push({ ...message, tool_call_id: id });
       continue;
     }
+    if (message.role !== 'assistant') {
+      early.push(message);
+      continue;
+    }
     closeTurn();
-    if (message.role === 'assistant' && message.tool_calls?.length) {
+    if (message.tool_calls?.length) {
       const tool_calls = message.tool_calls.map((call) => {
         const id = claim(call.id);
         waiting.push({ given: call.id, id });
         return fitCall(call, id, objectJson(call.function.arguments));
       });
       messages.push({ ...message, tool_calls });
-    } else if (message.role !== 'assistant' || textOf(message).trim()) messages.push(message);
+    } else if (textOf(message).trim()) messages.push(message);
   }
   closeTurn();
-  return { type: 'input', messages, ...(messages.some(({ role }) => role === 'assistant') && { replaces: true }) };
+  return messages;
 }
 
 function isMessage(message: Message): boolean {

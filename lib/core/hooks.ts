@@ -13,6 +13,7 @@ export interface Place {
   readonly id: string;
   readonly scope: Scope;
   readonly call?: Call;
+  readonly inTool?: true;
 }
 
 /** Runs `innermost` inside each plugin's wrapper, the first plugin outermost. */
@@ -87,10 +88,15 @@ export class PlaceContext implements Context {
 
   get pause() {
     return () => {
-      const { id, call } = this.#place;
-      if (call) this.#thread.stage({ type: 'asked', callId: id, name: call.name, args: call.args });
-      const ask = this.#thread.state.calls.get(id)?.ask;
-      return new Halt({ status: 'paused', asks: ask ? [ask] : [] });
+      const { id: callId, call, inTool } = this.#place;
+      const open = this.#thread.state.calls.get(callId);
+      if (!call || !open) return new Halt({ status: 'paused', asks: [] });
+      if (open.started && !inTool && !this.agent.tools.byName.get(call.name)?.tool.replayable) {
+        throw new Error('The tool ran, but a hook then tried to pause it. Pause before next(), or make the tool replayable.');
+      }
+      const id = open.asks ? `${callId}#${open.asks.length + 1}` : callId;
+      this.#thread.stage({ type: 'asked', id, callId, name: call.name, args: call.args });
+      return new Halt({ status: 'paused', asks: open.asks?.slice(-1) ?? [] });
     };
   }
 

@@ -10,6 +10,17 @@ export function parseJson(text: string): unknown {
   }
 }
 
+/** Like `JSON.parse`, but refuses a long integer, such as an id, that a number would silently round. */
+export function parseExactly<T>(text: string): T {
+  if (!/\d{16}/.test(text)) return JSON.parse(text);
+  return JSON.parse(text, (key, value) => {
+    const long = Number.isInteger(value) && !Number.isSafeInteger(value) && Math.abs(value) < 1e21;
+    if (long && !text.includes(String(BigInt(value))))
+      throw new RangeError(`${key} is too large for a number. Send a string.`);
+    return value;
+  });
+}
+
 const MAX_DEPTH = 100;
 
 /** A deep copy of JSON data. Refuses nesting that would overflow the stack of a validator or a journal. */
@@ -28,6 +39,8 @@ export function toText(value: unknown): string {
   const text = JSON.stringify(value, (_, item) => {
     if (typeof item === 'bigint' || item instanceof Error) return String(item);
     if (item instanceof Map || item instanceof Set) return [...item];
+    if (item?.[Symbol.asyncIterator] || item?.arrayBuffer || item?.then)
+      throw new TypeError(`${item} was not read or awaited.`);
     return item;
   });
   return text ?? '';

@@ -94,7 +94,7 @@ export async function runThread(thread: Thread, scope: Scope): Promise<Ending> {
   const place = { thread, scope, id: `${thread.agentId}/in${state.inputs}` };
   const wrapped = async () => wrap('wrapAgent', place, undefined, () => loop(thread, scope).catch(fail));
   const outcome = await wrapped().catch(fail);
-  const ending = outcome instanceof Halt ? outcome.ending : outcome;
+  const ending = outcome instanceof Halt ? outcome.ending : (outcome ?? fail('wrapAgent returned nothing.'));
 
   const { cause, ...stored } = ending as Failed;
   await thread.commit({ type: 'agent.finished', ...stored });

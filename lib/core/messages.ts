@@ -39,7 +39,8 @@ function withoutThinking(text: string): string {
   const close = text.indexOf('</think>');
   const before = close < 0 ? text : text.slice(0, close);
   const after = close < 0 ? '' : text.slice(close + '</think>'.length);
-  const thought = /^\s*<think>/.test(before) || (after.startsWith('\n\n') && !/<think>|```/.test(before));
+  const thought =
+    /^\s*<think>/.test(before) || (before.endsWith('\n') && after.startsWith('\n') && !before.includes('<think>'));
   return thought ? after.trimStart() : text;
 }
 
@@ -50,16 +51,3 @@ export const note = (text: string): Message => ({ role: 'user', content: `${NOTE
 
 /** Whether the user wrote this message. */
 export const isRequest = (message: Message): boolean => message.role === 'user' && !textOf(message).startsWith(NOTE);
-
-/** Shortens a text to about `limit` characters, keeping both ends and splitting no character. */
-export function clip(text: string, limit: number): string {
-  if (text.length <= limit) return text;
-  const tail = text.length - Math.floor(limit / 4);
-  return `${slice(text, 0, Math.floor(limit * 0.75))}\n[…]\n${slice(text, tail, text.length)}`;
-}
-
-/** `text.slice`, with a bound that falls inside a surrogate pair moved back to its start. */
-export function slice(text: string, start: number, end: number): string {
-  const whole = (at: number) => ((text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at);
-  return text.slice(whole(start), whole(end));
-}

@@ -15,7 +15,7 @@ import type { Tree } from './tree.ts';
  */
 // biome-ignore lint/suspicious/noExplicitAny: a list holds plugins of many state types
 export interface Plugin<Own = any> {
-  /** A plugin with the name of a default one takes its place. */
+  /** For error messages. */
   name?: string;
   // biome-ignore lint/suspicious/noExplicitAny: as in Tool
   tools?: readonly Tool<any, Own>[];

@@ -1,9 +1,10 @@
 import type { Definition } from './definition.ts';
 import { Failure, messageOf } from './errors.ts';
 import type { AgentEvent, Answer, Done, Ending, Fact, Failed, Source, StoredEvent } from './events.ts';
-import { type Input, inputEvent } from './history.ts';
+import { type Input, messagesOf } from './history.ts';
 import type { Place } from './hooks.ts';
 import { type Journal, memoryJournal } from './journal.ts';
+import { copyJson } from './json.ts';
 import { failed, runThread } from './loop.ts';
 import { Halt } from './plugin.ts';
 import { Scope } from './scope.ts';
@@ -30,6 +31,8 @@ export interface ResumeOptions extends RunOptions {
 
 /** How long a cancelled run waits for a hook or model that ignores its signal, in milliseconds. */
 const GRACE = 200;
+/** And for its journal: longer, since a run that ends with the journal still held cannot be resumed at once. */
+const JOURNAL_GRACE = 2000;
 
 /** These failures are the whole tree's, so the call that spawned the failed agent stays open for a resume. */
 const HALTS_TREE = ['aborted', 'journal', 'budget'];
@@ -63,18 +66,21 @@ export class Run {
     let ending: Ending;
     try {
       await ready;
-      const root = await this.#open(agent);
+      const root = await this.scope.race(this.#open(agent), JOURNAL_GRACE);
       this.root = root;
-      start(root);
-      for (const text of this.#sentEarly) root.stage({ type: 'sent', text });
+      try {
+        start(root);
+      } finally {
+        for (const text of this.#sentEarly) root.stage({ type: 'sent', text });
+      }
       ending = await this.scope.race(runThread(root, this.scope), GRACE);
     } catch (error) {
       ending = failed(error);
     }
     this.#ended = true;
-    stopFollowing();
     this.scope.close();
-    await this.#writer?.close();
+    if (this.#writer) await this.scope.race(this.#writer.close(), JOURNAL_GRACE).catch(() => {});
+    stopFollowing();
     return this.#writer?.failure ? failed(this.#writer.failure) : ending;
   }
 
@@ -82,7 +88,7 @@ export class Run {
   async spawn(from: Place, agentId: string, agent: Definition, input: Input): Promise<Done | Failed | Halt> {
     const path = [...from.thread.path, agent.name];
     const thread = this.#threads.get(agentId) ?? this.#addThread(agent, { agentId, path }, from.id);
-    if (!thread.state.inputs) thread.stage(inputEvent(input, agent.prompts));
+    if (!thread.state.inputs) thread.stage({ type: 'input', messages: messagesOf(input, agent.prompts) });
     const scope = new Scope(from.scope);
     const ending = await runThread(thread, scope);
     scope.close();
@@ -111,9 +117,10 @@ export class Run {
     return (this.#writer as SerialWriter).flush();
   }
 
-  publish(event: AgentEvent): void {
+  /** A listener gets its own copy of a stored event, and may do with it as it likes. */
+  publish(event: AgentEvent, stored = false): void {
     try {
-      const pending = this.options.onEvent?.(event);
+      const pending = this.options.onEvent?.(stored ? copyJson(event) : event);
       if (pending instanceof Promise) pending.catch(() => {});
     } catch {
       // A listener's fault is not the run's.
@@ -123,9 +130,10 @@ export class Run {
   async #open(agent: Definition): Promise<Thread> {
     try {
       const held = await this.journal.open();
+      if (this.#ended) await held.close();
       this.#writer = new SerialWriter(
         held,
-        (event) => this.publish(event),
+        (event) => this.options.onEvent && this.publish(event, true),
         (failure) => this.scope.cancel(failure),
       );
       for (const event of held.events) this.#fold(event);

@@ -60,17 +60,33 @@ export class Schema {
     return this.#validate;
   }
 
-  /** Leaves `given` untouched. Small models send arrays and objects as JSON strings: where one is refused, it is decoded. */
+  /** Leaves `given` untouched. */
   async check(given: unknown): Promise<Verdict> {
     const validate = this.#validate ?? (await this.compile());
-    for (let data = given; ; ) {
-      const { value, issues } = await validate(copyJson(data));
-      if (!issues) return { data, value };
-      const root = { data: copyJson(data) };
-      const decoded = issues.filter((issue) => decodeAt(root, ['data', ...pathOf(issue)]));
-      if (!decoded.length) return { problem: issues.slice(0, 5).map(describe).join('; ') };
-      data = root.data;
-    }
+    const { value, issues } = await validate(copyJson(given));
+    if (!issues) return { data: this.validatesItself ? await settled(given, value, validate) : given, value };
+
+    // Small models send arrays and objects as JSON strings. Where such a string is refused, it is decoded.
+    const root = { data: copyJson(given) };
+    const decoded = issues.filter((issue) => decodeAt(root, ['data', ...pathOf(issue)]));
+    const again = decoded.length ? await this.check(root.data) : undefined;
+    const unhelped = decoded.some((issue) => again?.problem?.startsWith(`${pathOf(issue).join('.')}: `));
+    return again && !unhelped ? again : { problem: issues.slice(0, 5).map(describe).join('; ') };
+  }
+}
+
+/**
+ * Hooks and approvals must judge what the tool will get, with its defaults filled in and its text cleaned up. So the
+ * schema's own output stands for the data, provided that it is JSON which the schema turns into the same value.
+ */
+async function settled(given: unknown, value: unknown, validate: Validate): Promise<unknown> {
+  try {
+    const json = JSON.stringify(value);
+    if (json === JSON.stringify(given)) return given;
+    const again = await validate(JSON.parse(json));
+    return !again.issues && JSON.stringify(again.value) === json ? JSON.parse(json) : given;
+  } catch {
+    return given;
   }
 }
 

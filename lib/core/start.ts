@@ -2,8 +2,9 @@
 
 import { Failure } from './errors.ts';
 import type { Answer } from './events.ts';
-import { type Input, inputEvent, standIn } from './history.ts';
+import { type Input, messagesOf, standIn } from './history.ts';
 import { copyJson, isObject } from './json.ts';
+import type { Message } from './messages.ts';
 import type { Thread } from './thread.ts';
 
 export type Start = (root: Thread) => void;
@@ -13,13 +14,22 @@ export const withInput =
   (input: Input): Start =>
   (root) => {
     const { prompts } = root.agent;
-    const event = inputEvent(input, prompts);
+    const messages = messagesOf(input, prompts);
     for (const call of [...root.state.calls.values()].filter(({ result }) => result === undefined)) {
       const { name } = call.toolCall.function;
       root.stage({ type: 'tool.finished', callId: call.callId, name, content: standIn(call, prompts), isError: true });
     }
-    root.stage(event);
+    // A caller may pass the whole history again. If it only extends the journal's, the rest is all there is to store.
+    const { system, inbox } = root.state;
+    const known = [...system, ...root.state.messages, ...inbox.map((content) => ({ role: 'user', content }))];
+    const repeats = typeof input !== 'string' && known.length > 0 && startsWith(messages, known);
+    const replaces = !repeats && messages.some(({ role }) => role === 'assistant');
+    if (inbox.length && !replaces) root.stage({ type: 'delivered' });
+    root.stage({ type: 'input', messages: messages.slice(repeats ? known.length : 0), ...(replaces && { replaces }) });
   };
+
+const startsWith = (messages: readonly Message[], start: readonly unknown[]): boolean =>
+  start.every((message, i) => JSON.stringify(message) === JSON.stringify(messages[i]));
 
 /** All the answers are checked before any is kept. Repeating one is harmless, so a caller can retry after a crash. */
 export const withAnswers =
@@ -27,17 +37,21 @@ export const withAnswers =
   ({ state, run }) => {
     if (!state.inputs) throw new Failure('journal', 'The journal is empty, so there is nothing to resume.');
     const { asks } = run.tree;
-    const fresh = Object.entries(copyJson(answers)).flatMap(([callId, answer]) => {
-      const ask = asks.get(callId);
-      const refuse = (why: string) => new Failure('config', `The answer to "${callId}" was not taken: ${why}.`);
+    const fresh = Object.entries(copyJson(answers)).flatMap(([id, answer]) => {
+      const ask = asks.get(id);
+      const refuse = (why: string) => new Failure('config', `The answer to "${id}" was not taken: ${why}.`);
       if (!ask) throw refuse(`no ask has this id. The ids are: ${[...asks.keys()].join(', ') || 'none'}`);
-      if (!isAnswer(answer)) throw refuse("its decision must be 'approve', 'edit' with args, or 'reject'");
-      if (!ask.answer) return [{ callId, answer, asker: ask.asker }];
+      if (!isAnswer(answer))
+        throw refuse("its decision must be 'approve', 'reject', or 'edit' (the only one with args)");
+      if (!ask.answer) return [{ asked: ask.asked, answer }];
       if (JSON.stringify(ask.answer) !== JSON.stringify(answer)) throw refuse('it already has a different one');
       return [];
     });
-    for (const { callId, answer, asker } of fresh) run.stage({ type: 'answered', callId, answer }, asker);
+    for (const { asked, answer } of fresh)
+      run.stage({ type: 'answered', id: asked.id, callId: asked.callId, answer }, asked);
   };
 
 const isAnswer = (answer: Answer): boolean =>
-  answer?.decision === 'edit' ? isObject(answer.args) : ['approve', 'reject'].includes(answer?.decision);
+  answer?.decision === 'edit'
+    ? isObject(answer.args)
+    : ['approve', 'reject'].includes(answer?.decision) && !('args' in answer && answer.args);

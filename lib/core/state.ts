@@ -11,7 +11,8 @@ export interface OpenCall {
   readonly fault: string | undefined;
   /** It may have had its effect. */
   started?: boolean;
-  ask?: Ask;
+  asks?: Ask[];
+  /** To the last ask. */
   answer?: Answer;
   /** The arguments that a person gave it in place of the model's. */
   edited?: Args;
@@ -43,7 +44,6 @@ export function reduce(state: State, event: StoredEvent): void {
   const call = 'callId' in event ? state.calls.get(event.callId) : undefined;
   switch (event.type) {
     case 'input':
-      deliver(state);
       if (event.replaces) Object.assign(state, { messages: [], system: [] });
       for (const message of event.messages) {
         if (message.role !== 'system' && message.role !== 'developer') append(state, message);
@@ -70,12 +70,14 @@ export function reduce(state: State, event: StoredEvent): void {
     case 'tool.started':
       if (call) call.started = true;
       break;
-    case 'asked': {
-      const ask = { id: event.callId, path: event.path, tool: event.name, args: event.args };
-      // A tool that pauses has returned, and expects to be run again.
-      if (call) Object.assign(call, { ask, answer: undefined, started: false });
+    case 'tool.halted':
+      if (call) call.started = false;
       break;
-    }
+    case 'asked':
+      if (!call) break;
+      call.asks = [...(call.asks ?? []), { id: event.id, path: event.path, tool: event.name, args: event.args }];
+      call.answer = undefined;
+      break;
     case 'answered':
       if (call) call.answer = event.answer;
       if (call && event.answer.decision === 'edit') call.edited = event.answer.args;
@@ -97,7 +99,7 @@ export function reduce(state: State, event: StoredEvent): void {
       state.ending = undefined;
       break;
     case 'delivered':
-      deliver(state);
+      for (const content of state.inbox.splice(0)) append(state, { role: 'user', content });
       break;
     case 'agent.finished':
       state.ending = event;
@@ -110,10 +112,6 @@ function append(state: State, message: Message): void {
   state.messages.push(message);
   state.plainReply = undefined;
   if (message.role === 'tool') state.wireIds.add(message.tool_call_id);
-}
-
-function deliver(state: State): void {
-  for (const content of state.inbox.splice(0)) append(state, { role: 'user', content });
 }
 
 export function resultMessage(call: OpenCall, standIn: string): Message {

@@ -1,5 +1,6 @@
-import { checkOptions, Failure, messageOf, type OptionTypes } from './errors.ts';
+import { Failure, messageOf } from './errors.ts';
 import type { ToolSpec } from './model.ts';
+import { checkOptions, type OptionTypes } from './options.ts';
 import type { Context } from './plugin.ts';
 import { type JsonSchema, Schema, type StandardSchema, type Validator } from './schema.ts';
 
@@ -28,6 +29,8 @@ export function defineTool(tool: Tool): Tool {
   checkOptions(`Tool "${tool?.name}"`, tool, TOOL_OPTIONS);
   checkName('A tool', tool.name);
   if (!tool.run) throw new TypeError(`Tool "${tool.name}" needs a run function.`);
+  if (/Generator/.test(tool.run.constructor.name))
+    throw new TypeError(`Tool "${tool.name}" must return its result, not yield it.`);
   return tool;
 }
 

@@ -1,6 +1,6 @@
 // The second reducer: what is known of a whole tree of agents, folded from all of their events.
 
-import type { Answer, Source, StoredEvent } from './events.ts';
+import type { Answer, Source, StoredEvent, StoredEvents } from './events.ts';
 import type { Tokens } from './model.ts';
 
 export interface Tally extends Tokens {
@@ -26,15 +26,15 @@ const emptyTally = (): Tally => ({
 /** What the whole tree has done since the user's last turn. */
 export class Tree {
   usage: Usage = { ...emptyTally(), byAgent: {} };
-  /** The ids of the sub-agents, in the order they were spawned. */
-  spawned: string[] = [];
-  asks = new Map<string, { asker: Source; answer?: Answer }>();
+  /** Each sub-agent's id, and how many were spawned before it. */
+  spawned = new Map<string, number>();
+  asks = new Map<string, { asked: StoredEvents['asked'] & Source; answer?: Answer }>();
 }
 
 export function reduceTree(tree: Tree, event: StoredEvent): void {
   switch (event.type) {
     case 'input':
-      if (event.path.length > 1) tree.spawned.push(event.agentId);
+      if (event.path.length > 1) tree.spawned.set(event.agentId, tree.spawned.size);
       else Object.assign(tree, new Tree());
       break;
     case 'usage': {
@@ -52,10 +52,10 @@ export function reduceTree(tree: Tree, event: StoredEvent): void {
       break;
     }
     case 'asked':
-      tree.asks.set(event.callId, { asker: event });
+      tree.asks.set(event.id, { asked: event });
       break;
     case 'answered':
-      tree.asks.set(event.callId, { asker: event, answer: event.answer });
+      Object.assign(tree.asks.get(event.id) ?? {}, { answer: event.answer });
       break;
   }
 }

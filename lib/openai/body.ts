@@ -53,7 +53,7 @@ export class Encoder {
     this.#endpoint = endpoint;
     this.dialect = dialect;
     this.wire = dialect.api === 'chat' ? chat : responses;
-    const parameters = Object.entries({ ...this.wire.defaults(endpoint.stream), ...dialect.body });
+    const parameters = Object.entries({ ...this.wire.defaults(dialect.stream), ...dialect.body });
     this.parameters = Object.fromEntries(parameters.filter(([, value]) => value !== undefined));
   }
 
@@ -90,6 +90,11 @@ export class Encoder {
     return body;
   }
 
+  writesTheSame(other: Encoder, request: ModelRequest): boolean {
+    const [ours, theirs] = [this.encode(request).bytes, other.encode(request).bytes];
+    return ours.length === theirs.length && ours.every((byte, i) => byte === theirs[i]);
+  }
+
   release(body: Body): void {
     if (body.messages[0]) this.#bodies.set(body.messages[0], body);
   }
@@ -101,7 +106,8 @@ export class Encoder {
   /** Everything up to the opening bracket of the history, which comes last. */
   #head(tools: readonly ToolSpec[]): string {
     if (!this.#heads.has(tools)) {
-      const { model, stream } = this.#endpoint;
+      const { model } = this.#endpoint;
+      const { stream } = this.dialect;
       const { tools: hosted = [], tool_choice, parallel_tool_calls, ...rest } = this.wire.fields(this.parameters);
       const offered = tools.map((spec) =>
         this.wire.tool({ ...spec, parameters: toolSchema(spec.parameters, this.dialect.plainSchemas) }),

@@ -3,7 +3,7 @@
 import type { ModelIO, Reply, Tokens } from '../core/index.ts';
 import { thinkSplitter } from './think.ts';
 import { CallAssembler } from './tool-calls.ts';
-import { type Loose, type Reader, ReportedError, tokensOf } from './wire.ts';
+import { type Loose, type Reader, ReportedError, tokensOf, unfinished } from './wire.ts';
 
 /** Where providers put reasoning and its signatures. Each is kept under its own name, to go back unchanged. */
 export const REASONING_FIELDS = new Set([
@@ -16,6 +16,12 @@ export const REASONING_FIELDS = new Set([
   'encrypted_content',
   'extra_content',
 ]);
+
+const FAILED = /error|resource|malformed|abort|cancel|time.?out|incomplete|repetition|context_window|^other$/i;
+
+/** A frame with no choices is an error if it reads like one. Others carry usage, or a gateway's own notes. */
+const isError = (event: Loose): boolean =>
+  !!(event[0]?.error || event.detail || typeof event.message === 'string' || (event.object ?? event.type) === 'error');
 
 export class ChatReader implements Reader {
   state: Reader['state'] = 'open';
@@ -36,26 +42,35 @@ export class ChatReader implements Reader {
   }
 
   whole(body: Loose): void {
-    this.event(body);
-    if (!body.choices?.[0]?.message && !this.#sawDelta) throw new ReportedError(body);
+    if (!body.choices?.[0]?.message && !body.choices?.[0]?.delta) throw new ReportedError(body);
+    this.state = 'finished';
+    this.#read(body, true);
   }
 
   event(event: Loose): number {
-    const choice = event.choices?.[0];
-    if (event.error || choice?.error || event.object === 'error')
-      throw new ReportedError(choice?.error ? choice : event);
-    const usage = event.usage ?? event.x_groq?.usage ?? choice?.usage;
-    if (usage) this.#usage = tokensOf({ cached_tokens: event.timings?.cache_n, ...usage }) ?? this.#usage;
-    if (!choice || (choice.index > 0 && this.#sawDelta)) return 0;
+    return this.#read(event, false);
+  }
+
+  #read(event: Loose, whole: boolean): number {
+    const { choices } = event;
+    if (event.error || (!choices && isError(event))) throw new ReportedError(event);
+    const usage = event.usage ?? event.x_groq?.usage ?? choices?.[0]?.usage;
+    if (usage) this.#usage = tokensOf(usage, event.timings?.cache_n) ?? this.#usage;
 
     let added = 0;
-    if (choice.delta) added = this.#delta(choice.delta, false);
-    else if (choice.message && !this.#sawDelta) added = this.#delta(choice.message, true);
-    this.#sawDelta ||= !!choice.delta;
-    if (choice.finish_reason) {
+    // One reply is asked for, but some gateways put its text and its calls in separate choices.
+    for (const choice of choices ?? []) {
+      if (choice.error) throw new ReportedError(choice);
+      const message = whole || !(choice.delta || this.#sawDelta) ? choice.message : undefined;
+      const more = this.#delta(message ?? choice.delta ?? {}, !!message);
+      this.#sawDelta ||= !!choice.delta;
+      if (more && !whole) this.state = 'open';
+      added += more;
+      if (!choice.finish_reason) continue;
+      if (this.state === 'open') added++;
       this.#finish = String(choice.finish_reason);
       this.state = 'finished';
-    } else if (added) this.state = 'open';
+    }
     return added;
   }
 
@@ -101,9 +116,7 @@ export class ChatReader implements Reader {
   reply(): Reply {
     this.#showText?.();
     const finish = this.#finish;
-    if (/error|resource|malformed|abort|context_window/i.test(finish)) {
-      throw new ReportedError({ error: { message: `The reply ended with finish reason "${finish}".` } });
-    }
+    if (FAILED.test(finish)) throw unfinished(`finish reason ${finish}`);
     const refused = this.#refusal || /filter|sensitive|safety|refus|recitation|prohibited|blocklist/i.test(finish);
     const stopped = refused ? 'refused' : /length|max_.*tokens/i.test(finish) ? 'truncated' : undefined;
 
@@ -118,6 +131,8 @@ export class ChatReader implements Reader {
       message.reasoning_details = message.reasoning_details.filter((entry: Loose) => !unsigned(entry));
     }
     const calls = this.#calls.calls();
+    // With no finish reason, blank arguments may be ones that never came.
+    if (this.state === 'open' && calls.at(-1)?.function.arguments === '') throw unfinished('a call has no arguments');
     if (calls.length) message.tool_calls = calls;
     return { message, stopped, usage: this.#usage };
   }
@@ -131,8 +146,8 @@ function merge(held: Loose, piece: Loose): Loose {
   for (const entry of piece) {
     const last = list.at(-1);
     const key = /(text|summary|thinking)$/.exec(entry?.type)?.[0];
-    if (!key || last?.type !== entry.type || last.index !== entry.index || (last.signature && entry[key]))
-      list.push(entry);
+    const continues = key && last?.type === entry.type && last.index === entry.index && !(last.signature && entry[key]);
+    if (!continues) list.push(entry);
     else
       for (const field in entry)
         last[field] = field === key ? merge(last[key], entry[key] ?? '') : entry[field] || last[field];

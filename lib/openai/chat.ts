@@ -6,7 +6,6 @@ import { type Dialect, wireId } from './dialect.ts';
 import type { Loose, Wire } from './wire.ts';
 
 export const chat: Wire = {
-  path: '/chat/completions',
   list: 'messages',
   defaults: (stream) => (stream ? { stream_options: { include_usage: true } } : {}),
   fields: (parameters) => parameters,

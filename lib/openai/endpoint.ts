@@ -28,14 +28,13 @@ export interface OpenAIOptions {
 
 export interface Endpoint {
   readonly model: string;
-  readonly stream: boolean;
-  readonly isOpenAI: boolean;
+  readonly defaultApi: 'chat' | 'responses';
   /** Names this model at this address, with no credentials. */
   readonly origin: string;
   readonly headers: Record<string, string>;
   readonly firstTokenTimeout: number;
   readonly idleTimeout: number;
-  url(path: string): URL;
+  readonly urls: Record<'chat' | 'responses', URL>;
   /** Removes the credentials from a server's words. */
   redact(text: string): string;
   /** What to tell the user when the server refuses the credentials. */
@@ -66,6 +65,7 @@ export function endpointOf(options: OpenAIOptions): Endpoint {
   if (options.api && options.api !== 'chat' && options.api !== 'responses') {
     throw new TypeError(`openai: api is 'chat' or 'responses', not "${options.api}".`);
   }
+  if (Number(options.body?.n) > 1) throw new TypeError('openai: a run follows one reply, so body.n cannot be above 1.');
 
   const envBase = tidy(env('OPENAI_BASE_URL') ?? OPENAI);
   const href = options.baseURL === undefined ? envBase : tidy(options.baseURL);
@@ -94,17 +94,22 @@ export function endpointOf(options: OpenAIOptions): Endpoint {
     .flatMap((secret) => [secret, encodeURIComponent(secret), secret.replaceAll('/', '\\/')]);
 
   const path = base.pathname.replace(/\/+$/, '');
-  const urls = new Map<string, URL>();
+  // Azure has no Responses route under a deployment.
+  const deployment = /^(.*\/openai)\/deployments\//.exec(path);
+  const urls = {
+    chat: new URL(`${base.origin}${path}/chat/completions${base.search}`),
+    responses: new URL(
+      base.origin + (deployment ? `${deployment[1]}/v1/responses` : `${path}/responses${base.search}`),
+    ),
+  };
   return {
     model,
-    stream: options.stream ?? options.body?.stream !== false,
-    isOpenAI: /(^|\.)api\.openai\.com$/.test(base.hostname),
+    defaultApi: /(^|\.)api\.openai\.com$/.test(base.hostname) ? 'responses' : 'chat',
     origin: `${model}@${base.host}${path}`,
     headers,
     firstTokenTimeout: options.firstTokenTimeout ?? 900_000,
     idleTimeout: options.idleTimeout ?? 600_000,
-    url: (route) =>
-      urls.get(route) ?? (urls.set(route, new URL(base.origin + path + route + base.search)).get(route) as URL),
+    urls,
     redact: (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text),
     keyAdvice:
       apiKey || secrets.length

@@ -8,10 +8,12 @@ import type { Loose } from './wire.ts';
 export class WireError extends ModelError {
   /** Whether the same request can succeed later. */
   passing = false;
+  /** Whether a request in another dialect might. */
+  adaptable = false;
   /** The wait that the server asked for, in milliseconds. */
   wait: number | undefined;
-  /** The server's whole answer, less any credentials. */
-  body = '';
+  /** The server's whole answer, less credentials and any echo of the request. */
+  complaint = '';
 }
 
 export const passing = (kind: ModelErrorKind, message: string): WireError =>
@@ -25,74 +27,101 @@ export interface Refusal {
   header: Header;
   text: string;
   /** The error came inside a stream that had begun well. */
-  inStream?: boolean;
+  inStream: boolean;
+}
+
+export function errorFor(refusal: Refusal, endpoint: Endpoint): WireError {
+  const { url, header, text } = refusal;
+  const [json] = [parseJson(text)].flat() as Loose[];
+  // Echoed text is the user's or the model's, and its words must not decide anything.
+  const withoutEcho = (key: string, value: unknown) =>
+    key === 'input' || key === 'failed_generation'
+      ? undefined
+      : typeof value === 'string'
+        ? value.split(/'input':/)[0]
+        : value;
+  const complaint = endpoint.redact(json ? JSON.stringify(json, withoutEcho) : text.trim());
+  const parsed: Loose = json && parseJson(complaint);
+  const inner = parsed?.error ?? parsed;
+  const status = refusal.status >= 300 ? refusal.status : statusInside(inner, complaint, refusal.inStream);
+  const wait = waitOf(header, complaint);
+  const { kind, retry, advice = '' } = classify({ ...refusal, status, text: complaint }, wait, endpoint);
+
+  const said =
+    complaint[0] === '<' ? `a web page ${/<title>(.*?)</is.exec(complaint)?.[1] ?? ''}` : wordsOf(inner) || complaint;
+  const cause = clip(said.replace(/[\s\p{Cc}]+/gu, ' ').trim(), 600).replace(/\.$/, '') || 'an empty body';
+  const message = `${url.origin}${url.pathname} answered ${refusal.status} with: ${cause}. ${advice}`.trim();
+  const override = refusal.status >= 300 && kind !== 'overflow' && header('x-should-retry');
+  return Object.assign(new WireError(kind, endpoint.redact(message), status), {
+    passing: override ? override === 'true' : !!retry,
+    // Chat templates report what they dislike as a 500.
+    adaptable:
+      kind === 'bad_request' || (status === 500 && /templat|jinja|alternat|grammar|cannot pass/i.test(complaint)),
+    wait,
+    complaint,
+  });
 }
 
 const BILLING =
-  /insufficient[_ ](quota|credit|fund)|exceeded your current quota|\bbalance\b|billing_|arrearage|余额|欠费/i;
+  /insufficient.(quota|credit|fund|(account )?balance)|exceeded your current quota|balance is (too low|insuff)|billing_|arrearage|余额不足|欠费/i;
 const OVERFLOW = new RegExp(
   [
-    'context.?(length|window|size).{0,24}exceed|exceed.{0,40}context|maximum (context|prompt) length|than the.{0,12} context length',
-    '(prompt|input) (is )?too long|request_too_large|too large for model|reduce the length of the messages|range of input length',
-    'input token count.*exceeds|exceeded model token limit|exceeds? max (message tokens|length)',
+    'context.?(length|window|size).{0,24}exceed|(exceed|than the).{0,40}context.?(length|window|size|limit)',
+    'maximum (context|prompt|model) length|(prompt|input) (is )?too long|request_too_large|too large for model',
+    'reduce the length of the messages|range of input length|(input|prompt) token count.*exceeds',
+    'exceeded model token limit|exceeds? max (message tokens|length)|tokens \\+ .max_new_tokens|at least 1, got -',
   ].join('|'),
   'i',
 );
 const CHECK_URL = 'Check the base URL, which usually ends in /v1';
 
-export function classify({ url, status: httpStatus, header, text, inStream }: Refusal, endpoint: Endpoint): WireError {
-  const body = endpoint.redact(text);
-  const [json] = [parseJson(body)].flat() as Loose[];
-  const inner = json?.error ?? json;
-  const status = httpStatus >= 300 ? httpStatus : statusInside(inner, body, inStream);
-  const wait = waitOf(header, body);
-  const isPage = /^\s*</.test(body);
-
-  const [kind, retry, advice = ''] = ((): [ModelErrorKind, boolean, string?] => {
-    const transient = status >= 500 || status === 408 || status === 409 || status === 429;
-    if (status >= 300 && status < 400)
-      return ['bad_request', false, `It redirects to ${header('location')?.split('?')[0]}. ${CHECK_URL}.`];
-    if (isPage && status !== 413)
-      return transient ? ['server', true] : ['bad_reply', false, `${CHECK_URL}, and any proxy on the way.`];
-    if (/tool_use_failed/.test(body)) return ['bad_tool_call', true];
-    if (status < 429 && /content_filter|content_policy|data_inspection/i.test(body))
-      return ['refused', false, 'Rephrase the request.'];
-    // Per-minute throttles borrow the words of billing errors, but they name a wait or come from DashScope.
+/** The order matters: throttles borrow the words of billing errors and overflows, and overflows come as 500s. */
+function classify(
+  { url, status, header, text }: Refusal,
+  wait: number | undefined,
+  endpoint: Endpoint,
+): { kind: ModelErrorKind; retry?: boolean; advice?: string } {
+  const transient = status >= 500 || status === 408 || status === 409;
+  if (status >= 300 && status < 400) {
+    return { kind: 'bad_reply', advice: `It redirects to ${header('location')?.split('?')[0]}. ${CHECK_URL}.` };
+  }
+  if (text[0] === '<' && status !== 413 && status !== 429) {
+    return transient ? { kind: 'server', retry: true } : { kind: 'bad_reply', advice: `${CHECK_URL}, and any proxy.` };
+  }
+  if (/tool_use_failed/.test(text)) return { kind: 'bad_tool_call', retry: true };
+  if (status < 429 && /content_filter|content_policy|data_inspection/i.test(text)) {
+    return { kind: 'refused', advice: 'Rephrase the request.' };
+  }
+  if (status === 402 || BILLING.test(text)) {
     const throttled = wait !== undefined || (status === 429 && url.host.includes('dashscope'));
-    if (status === 402 || BILLING.test(body))
-      return throttled ? ['rate_limit', true] : ['billing', false, "Check the account's billing."];
-    if (status === 401 || status === 403) return ['auth', false, endpoint.keyAdvice];
-    if (status === 429 || /per min|\bTPM\b/.test(body)) {
-      const [, limit, requested] = /limit:? (\d+).*requested:? ~?(\d+)/i.exec(body) ?? [];
-      const hopeless = Number(requested) > Number(limit);
-      return hopeless
-        ? ['rate_limit', false, 'One request exceeds the limit, so set contextWindow below it.']
-        : ['rate_limit', true];
-    }
-    if (status === 413 || OVERFLOW.test(body)) return ['overflow', false];
-    if (transient) return ['server', true];
-    if (asksForResponses(body)) return ['bad_request', false, "Set api: 'responses'."];
-    return ['bad_request', false, [200, 404, 405].includes(status) ? `${CHECK_URL}, and the model's name.` : ''];
-  })();
-
-  const said = isPage ? `a web page ${/<title>(.*?)</is.exec(body)?.[1] ?? ''}` : wordsOf(inner) || body;
-  const cause = clip(said.replace(/[\s\p{Cc}]+/gu, ' ').trim(), 600) || 'an empty body';
-  const message =
-    `${url.origin}${url.pathname} answered ${httpStatus} with: ${cause.replace(/\.$/, '')}. ${advice}`.trim();
-  const override = header('x-should-retry');
-  const mayPass = httpStatus >= 300 && override && kind !== 'overflow' ? override === 'true' : retry;
-  return Object.assign(new WireError(kind, message, status), { passing: mayPass, wait, body });
+    return throttled
+      ? { kind: 'rate_limit', retry: true }
+      : { kind: 'billing', advice: "Check the account's billing." };
+  }
+  if (status === 401 || status === 403 || /api.key.(not valid|invalid)|a valid api key/i.test(text)) {
+    return { kind: 'auth', advice: endpoint.keyAdvice };
+  }
+  if (status === 429 || /per min|\bTPM\b/.test(text)) {
+    const [, limit, requested] = /limit:? (\d+).*requested:? ~?(\d+)/i.exec(text) ?? [];
+    if (!(Number(requested) > Number(limit))) return { kind: 'rate_limit', retry: true };
+    return { kind: 'rate_limit', advice: 'One request exceeds the limit, so set contextWindow below it.' };
+  }
+  if (status === 413 || OVERFLOW.test(text)) return { kind: 'overflow' };
+  if (transient) return { kind: 'server', retry: true };
+  const onChat = !url.pathname.endsWith('/responses');
+  if (onChat && asksForResponses(text)) return { kind: 'bad_request', advice: "Set api: 'responses'." };
+  return { kind: 'bad_request', advice: [200, 404, 405].includes(status) ? `${CHECK_URL}, and the model's name.` : '' };
 }
 
 /** The status that an error under HTTP 200 stands for. In a stream, one that says nothing else is taken to be passing. */
-function statusInside(inner: Loose, body: string, inStream: boolean | undefined): number {
+function statusInside(inner: Loose, text: string, inStream: boolean): number {
   const stated = [inner?.status_code, inner?.status, inner?.code].map(Number).find((code) => code >= 400 && code < 600);
   if (stated) return stated;
-  if (/^\s*</.test(body)) return 200;
-  if (/rate.?limit|too many requests/i.test(body)) return 429;
-  if (/authentication|api.?key/i.test(body)) return 401;
-  if (/invalid_|bad.?request/i.test(body)) return 400;
-  return inStream || /overload|unavailable|timeout|server_error|try again/i.test(body) ? 500 : 200;
+  if (text[0] === '<') return 200;
+  if (/rate.?limit|too many requests/i.test(text)) return 429;
+  if (/authentication|api.?key/i.test(text)) return 401;
+  if (/invalid_|bad.?request/i.test(text)) return 400;
+  return inStream || /overload|unavailable|timeout|server_error|try again/i.test(text) ? 500 : 200;
 }
 
 function wordsOf(inner: Loose): string {
@@ -101,25 +130,26 @@ function wordsOf(inner: Loose): string {
   return parts.map((part) => (typeof part === 'string' ? part : JSON.stringify(part))).join(': ');
 }
 
-function waitOf(header: Header, body: string): number | undefined {
+function waitOf(header: Header, text: string): number | undefined {
   const after = header('retry-after') || undefined;
-  const [, amount, unit] = /(?:retryDelay\W+|(?:try again|retry) (?:in|after) )([\d.]+) ?(ms|s)/i.exec(body) ?? [];
+  const [, minutes = 0, amount, unit] =
+    /(?:retryDelay\W+|(?:try again|retry) (?:in|after) )(?:(\d+)m)?([\d.]+) ?(ms|s)/i.exec(text) ?? [];
   const waits = [
     Number(header('retry-after-ms') || undefined),
     Number.isNaN(Number(after)) ? Date.parse(after ?? '') - Date.now() : Number(after) * 1000,
-    Number(amount) * (unit === 'ms' ? 1 : 1000),
+    Number(minutes) * 60_000 + Number(amount) * (unit === 'ms' ? 1 : 1000),
   ];
   return waits.find((wait) => wait >= 0);
 }
 
-/** A failure below HTTP. A name that does not resolve or a bad certificate will not pass. */
+const LASTING =
+  /ENOTFOUND|CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION|INVALID_(ARG|URL|CONSTANT)|Proxy response \(4/;
+
+/** A failure below HTTP. A name that does not resolve, a bad certificate or a proxy's refusal will not pass. */
 export function networkError(error: Loose, url: URL, endpoint: Endpoint): WireError {
   const cause = error?.cause ?? error;
   const detail = endpoint.redact([cause?.code, cause?.message].filter(Boolean).join(': ') || String(error));
   const advice = 'Check that the server is running, and the base URL and any proxy.';
-  const failure = passing('network', `The connection to ${url.origin} failed (${detail}). ${advice}`);
-  failure.passing = !/ENOTFOUND|CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION|INVALID_ARG|HPE_INVALID_CONSTANT/.test(
-    detail,
-  );
-  return failure;
+  const failure = new WireError('network', `The connection to ${url.origin} failed (${detail}). ${advice}`);
+  return Object.assign(failure, { passing: !LASTING.test(detail) });
 }

@@ -2,14 +2,21 @@
 
 import { type AssistantMessage, type Message, type ModelIO, type Reply, type ToolCall, textOf } from '../core/index.ts';
 import { type Dialect, wireId } from './dialect.ts';
-import { type Loose, type Reader, ReportedError, tokensOf, type Wire } from './wire.ts';
+import { type Loose, type Reader, ReportedError, tokensOf, unfinished, type Wire } from './wire.ts';
 
 export const responses: Wire = {
-  path: '/responses',
   list: 'input',
   defaults: () => ({ store: false, include: ['reasoning.encrypted_content'] }),
   // A `body` that was written for Chat Completions still holds after a switch.
-  fields: ({ max_tokens, max_completion_tokens = max_tokens, reasoning_effort, stream_options, ...rest }) => ({
+  fields: ({
+    max_tokens,
+    max_completion_tokens = max_tokens,
+    reasoning_effort,
+    response_format,
+    stream_options,
+    ...rest
+  }: Loose) => ({
+    text: response_format && { format: { type: response_format.type, ...response_format.json_schema } },
     max_output_tokens: max_completion_tokens,
     reasoning: reasoning_effort && { effort: reasoning_effort },
     ...rest,
@@ -69,6 +76,7 @@ class ResponsesReader implements Reader {
   state: Reader['state'] = 'open';
   readonly #emit: ModelIO['emit'];
   readonly #items: Loose[] = [];
+  #begun = 0;
   #response: Loose;
   #shown: { index: unknown } | undefined;
 
@@ -77,13 +85,10 @@ class ResponsesReader implements Reader {
   }
 
   whole(response: Loose): void {
-    if (
-      response?.error ||
-      !Array.isArray(response?.output) ||
-      /failed|cancelled|progress|queued/.test(response.status)
-    ) {
+    if (response?.error || !Array.isArray(response?.output)) {
       throw new ReportedError(response?.error ? { error: response.error } : response);
     }
+    if (/failed|cancelled|progress|queued/.test(response.status)) throw unfinished(response.status);
     this.#response = response;
     this.state = 'closed';
   }
@@ -98,6 +103,7 @@ class ResponsesReader implements Reader {
     if (type === 'error' || event.error) throw new ReportedError(event);
     if (/^response\.(completed|incomplete|failed)$/.test(type))
       this.whole({ status: type.slice(9), output: [], ...event.response });
+    if (type === 'response.output_item.added') this.#begun++;
     if (type !== 'response.output_item.done') return 0;
     this.#items.push(event.item);
     return 1;
@@ -110,9 +116,9 @@ class ResponsesReader implements Reader {
   }
 
   reply(): Reply {
-    if (!this.#response)
-      throw new ReportedError({ error: { message: 'The stream ended before the response was complete.' } });
-    const { output, status, incomplete_details, usage } = this.#response;
+    const { output, status, incomplete_details, usage } = this.#response ?? {};
+    if (!output || (!output.length && this.#begun > this.#items.length && status !== 'incomplete'))
+      throw unfinished('items are missing');
     const items: Loose[] = output.length ? output : this.#items;
     const text = textIn(items);
     if (!this.#shown) this.#show(text, 0);
@@ -134,11 +140,12 @@ class ResponsesReader implements Reader {
       message.response_items = replayable.map((item) => (isCall(item) ? { type: item.type, id: item.id } : item));
     }
 
+    const cutOff = status === 'incomplete' || items.at(-1)?.status === 'incomplete';
     const refused =
       incomplete_details?.reason === 'content_filter' || items.flatMap(partsOf).some((part) => part.refusal);
     return {
       message,
-      stopped: refused ? 'refused' : status === 'incomplete' ? 'truncated' : undefined,
+      stopped: refused ? 'refused' : cutOff ? 'truncated' : undefined,
       usage: tokensOf(usage),
     };
   }

@@ -8,6 +8,7 @@ export class SseParser {
   #held = '';
   #event = '';
   #afterCr = false;
+  #sawField = false;
 
   /** Data that is not JSON, such as `[DONE]`, arrives as a string. */
   constructor(onData: (data: unknown, isError: boolean) => void) {
@@ -17,6 +18,15 @@ export class SseParser {
   /** The characters that wait for the end of a line or an event. */
   get pending(): number {
     return this.#line.length + this.#held.length;
+  }
+
+  /** Whether the text so far is an event stream, or the start of one. */
+  get framed(): boolean {
+    const start = this.#line.slice(0, 5);
+    return (
+      this.#sawField ||
+      (start !== '' && ['data:', 'event', ':'].some((field) => field.startsWith(start) || start.startsWith(field)))
+    );
   }
 
   push(chunk: string): void {
@@ -39,10 +49,11 @@ export class SseParser {
   }
 
   #take(line: string): void {
+    this.#sawField ||= /^(data|event|error|id|retry)?:/.test(line);
     if (line.startsWith('data:')) {
       // A line that is whole JSON is an event by itself: some servers leave out the blank line.
       const text = line.slice(5);
-      const data = this.#held ? undefined : text.length < 9 && text.trim() === '[DONE]' ? '[DONE]' : parseJson(text);
+      const data = this.#held ? undefined : dataOf(text);
       if (data === undefined) this.#held += text.trim() && `${text}\n`;
       else if (this.#event !== 'ping') this.#onData(data, this.#event === 'error');
     } else if (!line) {
@@ -54,3 +65,5 @@ export class SseParser {
     else if (/^(error:|\{\s*"error")/.test(line)) this.#onData(parseJson(line.replace(/^error:/, '')) ?? line, true);
   }
 }
+
+const dataOf = (text: string): unknown => (text.length < 9 && text.trim() === '[DONE]' ? '[DONE]' : parseJson(text));

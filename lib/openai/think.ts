@@ -15,6 +15,7 @@ export function thinkSplitter(emit: NonNullable<ModelIO['emit']>): (text?: strin
   return (text) => {
     if (phase === 'text') return text ? emit({ type: 'text', text }) : undefined;
     held += text ?? '';
+    if (phase === 'start' && text !== undefined && !text.trim()) return;
     if (phase === 'start') {
       const lead = held.trimStart();
       if (text !== undefined && lead.length < OPEN.length && OPEN.startsWith(lead)) return;

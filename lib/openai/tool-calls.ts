@@ -9,6 +9,7 @@ interface Draft {
   name: string;
   fragments: string[];
   extra?: object;
+  whole: boolean;
 }
 
 export class CallAssembler {
@@ -23,8 +24,8 @@ export class CallAssembler {
     const fragment = typeof given === 'string' ? given : JSON.stringify(given);
 
     let draft = whole ? undefined : this.#candidate(id, index);
-    if (!draft || startsAnother(draft, id, index, name)) {
-      draft = { id, index: whole ? this.#drafts.length : index, name, fragments: [] };
+    if (!draft || startsAnother(draft, id, index, name, fragment)) {
+      draft = { id, index: whole ? this.#drafts.length : index, name, fragments: [], whole };
       this.#drafts.push(draft);
     }
     draft.id ||= id;
@@ -43,16 +44,20 @@ export class CallAssembler {
   /** Only the end of the stream shows which drafts were echoes of an earlier call. */
   calls(): ToolCall[] {
     const kept: (Draft & { text: string })[] = [];
+    const seen = new Map<string, Draft>();
     for (const draft of this.#drafts) {
-      const text = argumentsOf(draft.fragments);
-      const original = kept.find(
-        (earlier) =>
-          earlier.name === draft.name &&
-          (draft.id ? earlier.id === draft.id : earlier.index === draft.index) &&
-          (!text.trim() || sameValue(earlier.text, text)),
-      );
-      if (original) original.extra ??= draft.extra;
-      else if (draft.name || text.trim()) kept.push({ ...draft, text });
+      const call = Object.assign(draft, { text: argumentsOf(draft.fragments) });
+      const blank = !call.text.trim();
+      if (this.#drafts.length > 1) {
+        // A blank draft echoes any earlier call of its id and name; another must have the same arguments too.
+        const identity = `${call.id || call.index} ${call.name} `;
+        const key = identity + (blank && !call.whole ? '' : canonical(call.text));
+        const original = seen.get(key);
+        if (original) original.extra ??= call.extra;
+        if (original) continue;
+        seen.set(identity, call).set(key, call);
+      }
+      if (call.name || !blank) kept.push(call);
     }
     return kept.map(({ id, name, text, extra }) => ({
       id,
@@ -63,15 +68,17 @@ export class CallAssembler {
   }
 }
 
-function startsAnother(draft: Draft, id: string, index: unknown, name: string): boolean {
+function startsAnother(draft: Draft, id: string, index: unknown, name: string, fragment: string): boolean {
   const newId = id !== '' && draft.id !== '' && id !== draft.id;
+  const newIndex = index !== undefined && draft.index !== undefined && index !== draft.index;
   // Without a name, a new id may be just one that changes with every fragment.
   if (!name || !draft.name) return newId && isComplete(draft);
-  if (newId || (index !== undefined && draft.index !== undefined && index !== draft.index)) return true;
-  // Under a known id, `{}` may be a placeholder for the arguments that follow.
-  if (name === draft.name) return isComplete(draft) && !(id && draft.fragments.join('') === '{}');
-  // A different name is the rest of this one only if it comes bare, before any arguments.
-  return id !== '' || draft.id === '' || draft.fragments.length > 0;
+  if (newId || newIndex) return true;
+  // Another name is the rest of this one if it comes under its id, before any arguments.
+  if (name !== draft.name) return draft.id === '' || draft.fragments.length > 0;
+  // The same name again is a new call only after whole arguments, and `{}` may be a placeholder for them.
+  const placeholder = draft.fragments.length === 1 && draft.fragments[0] === '{}';
+  return /^\s*("?\{|$)/.test(fragment) && !placeholder && isComplete(draft);
 }
 
 const isComplete = ({ fragments }: Draft): boolean =>
@@ -83,14 +90,12 @@ function argumentsOf(fragments: string[]): string {
   if (fragments.length < 2 || parseJson(joined) !== undefined) return joined;
   const last = fragments.at(-1) as string;
   const cumulative = fragments.every((fragment, i) => fragment.startsWith(fragments[i - 1] ?? ''));
-  if (cumulative || sameValue(joined.slice(0, -last.length), last)) return last;
+  if (cumulative || canonical(joined.slice(0, -last.length)) === canonical(last)) return last;
   return fragments[0] === '{}' ? joined.slice(2) : joined;
 }
 
-/** Whether two texts hold one JSON value, even if one is encoded twice. */
-function sameValue(a: string, b: string): boolean {
-  const [first, second] = [a, b]
-    .map(parseJson)
-    .map((value) => JSON.stringify(typeof value === 'string' ? parseJson(value) : value));
-  return first !== undefined && first === second;
+/** The same for a text and its repeat, even if the repeat is encoded twice. */
+function canonical(text: string): string {
+  const decoded = text.trimStart().startsWith('"') && parseJson(text);
+  return (typeof decoded === 'string' ? decoded : text).trim() || '{}';
 }

@@ -12,12 +12,19 @@ function dispatcherFor({ https_proxy, HTTPS_PROXY, http_proxy, HTTP_PROXY }: Nod
   if (!pools.has(proxies)) {
     // The one file loads in half the time that all of undici takes.
     const loading = proxies
-      ? import('undici').then(({ EnvHttpProxyAgent }) => new EnvHttpProxyAgent())
+      ? import('undici').then(proxyAgent)
       : import('undici/lib/dispatcher/agent.js').then(({ default: Agent }) => new Agent());
     pools.set(proxies, loading);
   }
   return pools.get(proxies) as Promise<Dispatcher>;
 }
+
+/** Plain HTTP is forwarded, since proxies often tunnel only to port 443. A tunnel that never opens is given up. */
+const proxyAgent = ({ EnvHttpProxyAgent, Pool }: typeof import('undici')): Dispatcher =>
+  new EnvHttpProxyAgent({
+    proxyTunnel: false,
+    clientFactory: (origin, options) => new Pool(origin, { ...options, headersTimeout: 10_000 }),
+  });
 
 export function undiciTransport(): Transport {
   let pool: Promise<Dispatcher> | undefined;
@@ -45,7 +52,7 @@ export function undiciTransport(): Transport {
       origin: url.origin,
       path: url.pathname + url.search,
       method: 'POST',
-      headers,
+      headers: { 'accept-encoding': 'identity', ...headers },
       body,
       headersTimeout: 0,
       bodyTimeout: 0,

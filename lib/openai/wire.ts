@@ -7,7 +7,6 @@ export type Loose = any;
 
 /** One of the two APIs: how to write its requests and read its replies. */
 export interface Wire {
-  readonly path: string;
   /** The field that holds the history. */
   readonly list: string;
   /** Optional parameters to send, before the user's `body`. */
@@ -21,7 +20,7 @@ export interface Wire {
 }
 
 export interface Reader {
-  /** Takes one event of a stream. Gives the number of characters that it added to the reply. */
+  /** Takes one event of a stream. Gives the progress that it made, in characters. */
   event(event: Loose): number;
   /** Takes a reply that was not streamed. */
   whole(body: Loose): void;
@@ -39,7 +38,11 @@ export class ReportedError {
   }
 }
 
-export function tokensOf(usage: Loose): Tokens | undefined {
+/** A reply that the server itself marks as unfinished. Another try may finish it. */
+export const unfinished = (why: string): ReportedError =>
+  new ReportedError({ error: { code: 500, message: `The reply was not finished (${why}).` } });
+
+export function tokensOf(usage: Loose, cached = 0): Tokens | undefined {
   const inputTokens = usage?.prompt_tokens ?? usage?.input_tokens;
   if (typeof inputTokens !== 'number') return;
   const details = usage.prompt_tokens_details ?? usage.input_tokens_details;
@@ -50,6 +53,6 @@ export function tokensOf(usage: Loose): Tokens | undefined {
       usage.completion_tokens ?? usage.output_tokens ?? 0,
       (usage.total_tokens ?? 0) - inputTokens,
     ),
-    cachedTokens: details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens ?? 0,
+    cachedTokens: details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens ?? cached,
   };
 }

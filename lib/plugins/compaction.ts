@@ -13,28 +13,27 @@ import {
   type ModelRequest,
   note,
   type Plugin,
+  type Reply,
   requestTokens,
   type StoredEvent,
   textOf,
-  textTokens,
 } from '../core/index.ts';
+import { type Cut, fairShare, fit, nextCut, recordOf, SHARE } from './cut.ts';
+import { preview } from './offload.ts';
 import type { Prompts } from './prompts/en.ts';
 
-interface Cut {
-  /** The summary stands for the messages before this index... */
-  cut: number;
-  /** ...but for these, the user's own, which stay word for word. */
-  keep: readonly number[];
-}
+/** What to show in place of unread results that do not fit, by index, and the size of a result that would. */
+type Previews = { messages: Record<number, Message>; tokens: number };
 
 declare module '../core/events.ts' {
   interface StoredEvents {
-    compacted: Cut & { summary: string };
+    compacted: Cut & { summary?: string; previews?: Previews };
   }
 }
 
 interface Compacted extends Cut {
   summary?: Message;
+  previews?: Previews;
   /** How many messages the user has sent in the current turn. */
   requests: number;
   /** The size of the last request as the server counted it, if there has been no cut since. */
@@ -49,137 +48,122 @@ const MAX_ATTEMPTS = 8;
 function reduce(own: Compacted, event: StoredEvent): Compacted {
   switch (event.type) {
     case 'input':
-      return event.replaces ? WHOLE : { ...own, requests: event.messages.filter(isRequest).length };
+      return event.replaces ? WHOLE : { ...own, requests: event.messages.filter(isRequest).length || own.requests };
     case 'sent':
       return { ...own, requests: own.requests + 1 };
     case 'usage':
       return { ...own, reported: event.tokens?.inputTokens };
-    case 'compacted':
-      return { cut: event.cut, keep: event.keep, summary: note(event.summary), requests: own.requests };
+    case 'compacted': {
+      const { cut, keep, summary, previews } = event;
+      return { cut, keep, previews, summary: summary ? note(summary) : own.summary, requests: own.requests };
+    }
     default:
       return own;
   }
 }
 
+function viewOf(messages: readonly Message[], { cut, keep, summary, previews }: Compacted): readonly Message[] {
+  const tail = previews ? messages.slice(cut).map((message, i) => previews.messages[cut + i] ?? message) : undefined;
+  if (!summary) return tail ?? messages;
+  return [...keep.map((index) => messages[index] as Message), summary, ...(tail ?? messages.slice(cut))];
+}
+
 export function compaction(prompts: Prompts): Plugin<Compacted> {
+  /** Gives whether it made the view smaller. Before any overflow, it acts only near a known window. */
+  async function compact(
+    request: ModelRequest,
+    next: (request: ModelRequest) => Promise<Reply | Halt>,
+    ctx: Context<Compacted>,
+    overflows: number,
+  ): Promise<boolean | Halt> {
+    const { own, agent } = ctx;
+    const { messages } = request;
+    const window = agent.model.contextWindow ?? Infinity;
+    const view = { ...request, messages: viewOf(messages, own) };
+    const size = sizeOf(view, own.reported);
+    if (!overflows && size <= window * FULL) return false;
+
+    // The room for messages, in the units of the estimate. Each further overflow halves it.
+    const limit = requestTokens(view) * Math.min(1, window / size);
+    const room = (limit - requestTokens({ ...view, messages: [] })) / 2 ** Math.max(0, overflows - 1);
+    const { saved, ...cut } = nextCut(messages, own, own.requests, room);
+    const previews = previewsOf(ctx, cut.cut, room);
+    if (saved <= (overflows && !previews ? 0 : Math.max(0, room * SHARE.worthwhile))) {
+      if (previews) await ctx.record({ type: 'compacted', cut: own.cut, keep: own.keep, previews });
+      return !!previews;
+    }
+
+    const leaving = viewOf(messages.slice(0, cut.cut), own);
+    const content = recordOf(leaving, Math.max(room * SHARE.record, 250));
+    const reply = await next({
+      system: prompts.summarise,
+      messages: [{ role: 'user', content }],
+      tools: [],
+      aside: true,
+    });
+    if (reply instanceof Halt) return reply;
+    // With no summary to be had, the ends of the record itself are better than nothing.
+    const text = (reply.stopped !== 'refused' && textOf(reply.message).trim()) || content;
+    const summary = prompts.summary(fit(text, Math.max(room * SHARE.summary, 200)));
+    await ctx.record({ type: 'compacted', ...cut, summary, ...(previews && { previews }) });
+    return true;
+  }
+
+  /** Shortens the unread results after the cut, if they take more than their share. `read_result` has the rest. */
+  function previewsOf({ messages, agent }: Context, cut: number, room: number): Previews | undefined {
+    const first = messages.findLastIndex(({ role }) => role !== 'tool') + 1;
+    const texts = first > cut ? messages.slice(first).map(textOf) : [];
+    const each = fairShare(texts, room * SHARE.unread);
+    const shortened = texts.flatMap((text, i) => {
+      const fits = charactersIn(text, each);
+      if (fits === text.length) return [];
+      const content = agent.tools.byName.has('read_result') ? preview(text, fits, prompts) : clip(text, fits);
+      return [[first + i, { ...messages[first + i], content }]];
+    });
+    if (shortened.length) return { messages: Object.fromEntries(shortened), tokens: Math.max(room * SHARE.tail, 200) };
+  }
+
   return {
     name: 'compaction',
     initial: WHOLE,
     reduce,
     async wrapModel(request, next, ctx) {
-      const window = ctx.agent.model.contextWindow ?? Infinity;
       let overflow: Failure | undefined;
-      let share = 1;
-      for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      for (let overflows = 0; overflows < MAX_ATTEMPTS; overflows++) {
         try {
-          if (overflow || window < Infinity) {
-            const view = viewOf(request, ctx.own);
-            const { size, scale } = measure(view, ctx.own.reported);
-            const room = (Math.min(window, size) / scale - requestTokens({ ...view, messages: [] })) * share;
-            const cut = (overflow || size > window * FULL) && chooseCut(request.messages, ctx.own, room, !!overflow);
-            if (cut) {
-              const reply = await next(summaryRequest(request.messages, ctx.own, cut, room, prompts));
-              if (reply instanceof Halt) return reply;
-              // With no summary to be had, the ends of the record itself are better than nothing.
-              const text =
-                (reply.stopped !== 'refused' && textOf(reply.message).trim()) ||
-                record(request.messages, ctx.own, cut, room / 4);
-              await ctx.record({
-                type: 'compacted',
-                ...cut,
-                summary: prompts.summary(fit(text, Math.max(room / 4, 200))),
-              });
-            } else if (overflow) break;
-          }
+          const smaller = (overflow || ctx.agent.model.contextWindow) && (await compact(request, next, ctx, overflows));
+          if (smaller instanceof Halt) return smaller;
+          if (overflow && !smaller) break;
           const { reported } = ctx.own;
-          const reply = await next(viewOf(request, ctx.own));
+          const reply = await next({ ...request, messages: viewOf(request.messages, ctx.own) });
           warnIfTrimmed(reported, ctx);
           return reply;
         } catch (error) {
-          if (!(error instanceof Failure && error.cause instanceof ModelError && error.cause.kind === 'overflow'))
-            throw error;
-          if (overflow) share /= 2;
+          if (!isOverflow(error)) throw error;
           overflow = error;
         }
       }
-      const wayOut = 'Summarising could not make it fit. Shorten the input, or use a model with a larger window.';
+      const wayOut = 'Summarising could not make it fit. Shorten the input, lower max_tokens, or use a larger window.';
       throw new Failure('model', `${overflow?.message} ${wayOut}`, { cause: overflow?.cause });
     },
   };
 }
 
-function viewOf(request: ModelRequest, { cut, keep, summary }: Compacted): ModelRequest {
-  if (!summary) return request;
-  const { messages } = request;
-  return {
-    ...request,
-    messages: [...keep.map((index) => messages[index] as Message), summary, ...messages.slice(cut)],
-  };
-}
+const isOverflow = (error: unknown): error is Failure =>
+  error instanceof Failure && error.cause instanceof ModelError && error.cause.kind === 'overflow';
 
-/** The server's count of the last request, and an estimate for only what is new. `scale` corrects other estimates. */
-function measure(view: ModelRequest, reported: number | undefined): { size: number; scale: number } {
+/** The server's count of the last request, and an estimate for only what is new. */
+function sizeOf(view: ModelRequest, reported: number | undefined): number {
   const estimate = requestTokens(view);
   const lastReply = view.messages.findLastIndex(({ role }) => role === 'assistant');
-  const size = reported ? Math.max(reported + historyTokens(view.messages.slice(lastReply)), estimate / 2) : estimate;
-  return { size, scale: size / estimate };
+  return reported ? Math.max(reported + historyTokens(view.messages.slice(lastReply)), estimate / 2) : estimate;
 }
-
-/** Cuts between whole call-and-result groups, leaving a quarter of `room`. Gives nothing if that would not help. */
-function chooseCut(messages: readonly Message[], own: Compacted, room: number, forced: boolean): Cut | undefined {
-  let cut = messages.length;
-  for (let at = cut - 1, tail = 0; at > own.cut; at--) {
-    tail += historyTokens(messages.slice(at, at + 1));
-    // The last group has not been read yet, so it may take more.
-    if (tail > (cut === messages.length ? room / 2 : room / 4)) break;
-    if (messages[at]?.role !== 'tool') cut = at;
-  }
-
-  // The current turn's requests always stay, and earlier ones while they are small.
-  const requests = [...own.keep, ...[...messages.keys()].slice(own.cut)].filter((at) =>
-    isRequest(messages[at] as Message),
-  );
-  const tokensAt = (indexes: readonly number[]) => historyTokens(indexes.map((at) => messages[at] as Message));
-  let first = Math.max(0, requests.length - own.requests);
-  const allowed = tokensAt(requests.slice(first)) + room / 8;
-  while (first > 0 && tokensAt(requests.slice(first - 1)) <= allowed) first--;
-  const keep = requests.slice(first).filter((at) => at < cut);
-
-  const saved = historyTokens(messages.slice(own.cut, cut)) + tokensAt(own.keep) - tokensAt(keep);
-  return saved > (forced ? 0 : room / 8) ? { cut, keep } : undefined;
-}
-
-function summaryRequest(
-  messages: readonly Message[],
-  own: Compacted,
-  cut: Cut,
-  room: number,
-  prompts: Prompts,
-): ModelRequest {
-  const content = record(messages, own, cut, Math.max(room * 0.75, 250));
-  return { system: prompts.summarise, messages: [{ role: 'user', content }], tools: [], aside: true };
-}
-
-/** What the cut takes out of view, as one text of about `tokens`. The longest messages are shortened first. */
-function record(messages: readonly Message[], own: Compacted, { cut }: Cut, tokens: number): string {
-  const leaving = viewOf({ system: '', tools: [], messages: messages.slice(0, cut) }, own).messages;
-  const entries = leaving.map((message) => {
-    const calls = (message.role === 'assistant' && message.tool_calls) || [];
-    return `${message.role}: ${textOf(message)}${calls.map(({ function: call }) => `\n${call.name}(${call.arguments})`).join('')}`;
-  });
-  const sizes = entries.map(textTokens);
-  let each = tokens;
-  while (each > 25 && sizes.reduce((sum, size) => sum + Math.min(size, each), 0) > tokens) each *= 0.8;
-  return fit(entries.map((entry) => fit(entry, each)).join('\n\n'), tokens);
-}
-
-const fit = (text: string, tokens: number): string => clip(text, charactersIn(text, tokens));
 
 /** Some local servers drop the oldest messages without a word. All that shows is a count that stops growing. */
 function warnIfTrimmed(before: number | undefined, ctx: Context<Compacted>): void {
   const after = ctx.own.reported ?? 0;
   if (!before || after < 1000 || after > before || ctx.agent.model.contextWindow) return;
-  if (after * 1.5 > historyTokens(ctx.messages.slice(ctx.own.cut))) return;
+  if (after * 1.5 > historyTokens(viewOf(ctx.messages, ctx.own))) return;
   const message = `The server counted only ${after} tokens of a longer history, and may be dropping the rest. Set the model's contextWindow.`;
   ctx.emit({ type: 'warning', message });
 }

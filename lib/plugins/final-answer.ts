@@ -6,7 +6,7 @@ import type { Prompts } from './prompts/en.ts';
 interface Said {
   /** What the model said as it completed its plan, or when it first tried to finish. No work has been done since. */
   kept: readonly string[];
-  /** The last reply's text, unless that reply also did some work. */
+  /** The last reply's text, until it is kept or work overtakes it. */
   last: string;
   /** The kinds of correction given since the last tool call. */
   corrected: readonly string[];
@@ -22,20 +22,24 @@ const MAX_CUT_OFF = 3;
 function reduce(said: Said, event: StoredEvent): Said {
   switch (event.type) {
     case 'input':
+    case 'delivered':
       return NOTHING;
     case 'reply': {
-      const calls = event.message.tool_calls ?? [];
       const cutOff = event.stopped === 'truncated' ? said.cutOff + 1 : 0;
-      if (calls.some((call) => call.function.name !== 'write_todos')) return cutOff ? { ...NOTHING, cutOff } : NOTHING;
-      return { ...said, last: textOf(event.message), cutOff, failed: false, ...(calls.length && { corrected: [] }) };
+      const hasCalls = event.calls.length > 0;
+      // A write that was refused is often sent again without the text that stood beside it.
+      const last = textOf(event.message) || (hasCalls ? said.last : '');
+      return { kept: said.kept, last, corrected: hasCalls ? [] : said.corrected, cutOff, failed: false };
     }
+    case 'tool.started':
+      return event.name === 'write_todos' || !(said.last || said.kept.length) ? said : { ...said, kept: [], last: '' };
     case 'todos': {
       const complete = event.todos.length > 0 && event.todos.every(({ status }) => status === 'completed');
-      return complete ? { ...said, kept: [...said.kept, said.last] } : said;
+      return { ...said, kept: complete ? [...said.kept, said.last] : said.kept, last: '' };
     }
     case 'note':
-      if (event.kind === 'todos.open') return { ...said, kept: [...said.kept, said.last] };
-      return { ...said, corrected: [...said.corrected, event.kind] };
+      if (event.kind === 'todos.open') return { ...said, kept: [...said.kept, said.last], last: '' };
+      return { ...said, corrected: [...said.corrected, event.kind], last: '' };
     case 'agent.finished':
       return event.status === 'failed' ? { ...said, corrected: [], cutOff: 0, failed: true } : said;
     default:

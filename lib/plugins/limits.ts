@@ -15,10 +15,9 @@ export function limits({ depth = 4, modelCalls = 16, subagents = 200 }: Partial<
   return {
     name: 'limits',
     wrapAgent(next, { path, tree, agentId }) {
-      if (path.length - 1 > depth)
-        throw new Failure('refused', `Sub-agents may nest only ${depth} deep (limits.depth).`);
-      if (tree.spawned.includes(agentId, subagents)) {
-        throw new Failure('refused', `The limit of ${subagents} sub-agents is used up (limits.subagents).`);
+      if (path.length - 1 > depth) throw new Failure('limit', `Sub-agents may nest only ${depth} deep (limits.depth).`);
+      if ((tree.spawned.get(agentId) ?? 0) >= subagents) {
+        throw new Failure('limit', `The limit of ${subagents} sub-agents is used up (limits.subagents).`);
       }
       return next();
     },

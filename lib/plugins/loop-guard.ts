@@ -1,6 +1,6 @@
 // Ends a run that goes round in circles: the same calls with the same results, in a cycle of any short length.
 
-import { type Message, type Plugin, parseJson, textOf } from '../core/index.ts';
+import { hash, type Message, type Plugin, type StoredEvent, type ToolCall, textOf } from '../core/index.ts';
 import type { Prompts } from './prompts/en.ts';
 
 const LONGEST_CYCLE = 6;
@@ -14,71 +14,63 @@ interface Watch {
   warnedAt: number;
 }
 
+const FRESH: Watch = { turns: 0, warnedAt: 0 };
+
+function reduce(watch: Watch, event: StoredEvent): Watch {
+  if (event.type === 'reply' && event.calls.length) return { turns: watch.turns + 1, warnedAt: watch.warnedAt };
+  if (event.type === 'note' && event.kind === 'loop') return { turns: watch.turns, warnedAt: watch.turns };
+  const stopped = event.type === 'agent.finished' && event.status === 'failed' && event.code === 'loop';
+  return stopped || event.type === 'input' || event.type === 'delivered' ? FRESH : watch;
+}
+
 export function loopGuard(prompts: Prompts): Plugin<Watch> {
-  const initial = { turns: 0, warnedAt: 0 };
+  const fingerprints = new WeakMap<Message, string>();
+
+  /** The last turns of calls, newest first. */
+  function lastTurns(messages: readonly Message[], count: number): string[] {
+    const turns: string[] = [];
+    for (let at = messages.length - 1; at >= 0 && turns.length < count; at--) {
+      const message = messages[at] as Message;
+      if (message.role !== 'assistant' || !message.tool_calls) continue;
+      if (!fingerprints.has(message)) fingerprints.set(message, fingerprint(message.tool_calls, messages, at));
+      turns.push(fingerprints.get(message) as string);
+    }
+    return turns;
+  }
+
   return {
     name: 'loop-guard',
-    initial,
-    reduce(own, event) {
-      if (event.type === 'reply' && event.calls.length) return { ...own, turns: own.turns + 1 };
-      if (event.type === 'note' && event.kind === 'loop') return { ...own, warnedAt: own.turns };
-      const failed = event.type === 'agent.finished' && event.status === 'failed' && event.code === 'loop';
-      return failed || event.type === 'input' || event.type === 'delivered' ? initial : own;
-    },
+    initial: FRESH,
+    reduce,
     decide(step, { own, messages }) {
       if (step.type !== 'model' || own.turns < WARN_AT) return;
       const turns = lastTurns(messages, Math.min(own.turns, LONGEST_CYCLE * STOP_AT));
       for (let period = 1; period <= LONGEST_CYCLE; period++) {
         let length = period;
-        while (sameTurn(messages, turns[length - period], turns[length])) length++;
+        while (length < turns.length && turns[length] === turns[length - period]) length++;
         if (length < period * WARN_AT) continue;
-        if (own.warnedAt <= Math.max(0, own.turns - length))
-          return { type: 'note', kind: 'loop', text: prompts.repeating };
+        const warned = own.warnedAt > own.turns - length;
+        if (!warned) return { type: 'note', kind: 'loop', text: prompts.repeating };
         if (length < period * STOP_AT) return;
-        const names = callsAt(messages, turns[0] as number).map((call) => call.function.name);
-        const message = `The model kept repeating ${names.join(', ')} with the same result, despite a warning. Check what the tool tells it.`;
+        const name = turns[0]?.split(' ', 1);
+        const message = `The model kept repeating ${name} with the same result, despite a warning. Check what the tool tells it.`;
         return { type: 'fail', code: 'loop', message };
       }
     },
   };
 }
 
-const callsAt = (messages: readonly Message[], at: number) => {
-  const message = messages[at];
-  return (message?.role === 'assistant' && message.tool_calls) || [];
-};
-
-/** Where the last turns of calls start in the history, newest first. */
-function lastTurns(messages: readonly Message[], count: number): number[] {
-  const starts = [];
-  for (let at = messages.length - 1; at >= 0 && starts.length < count; at--) {
-    if (messages[at]?.role === 'assistant' && callsAt(messages, at).length) starts.push(at);
-  }
-  return starts;
-}
-
 /** The order of a turn's calls, and of the keys in their arguments, makes no difference. */
-function sameTurn(messages: readonly Message[], a: number | undefined, b: number | undefined): boolean {
-  if (a === undefined || b === undefined) return false;
-  const [calls, others] = [callsAt(messages, a), callsAt(messages, b)];
-  const result = (at: number) => textOf(messages[at] as Message);
-  return (
-    calls.length === others.length &&
-    calls.every(({ function: call }, i) =>
-      others.some(
-        ({ function: other }, j) =>
-          call.name === other.name &&
-          result(a + 1 + i) === result(b + 1 + j) &&
-          sameJson(parseJson(call.arguments), parseJson(other.arguments)),
-      ),
-    )
-  );
+function fingerprint(calls: readonly ToolCall[], messages: readonly Message[], at: number): string {
+  const prints = calls.map(({ function: call }, i) => {
+    const result = textOf(messages[at + 1 + i] as Message);
+    return `${call.name} ${unordered(JSON.parse(call.arguments))} ${hash(result)}`;
+  });
+  return prints.sort().join();
 }
 
-function sameJson(a: unknown, b: unknown): boolean {
-  if (typeof a !== 'object' || typeof b !== 'object' || !a || !b) return a === b;
-  const entries = Object.entries(a);
-  return (
-    entries.length === Object.keys(b).length && entries.every(([key, value]) => sameJson(value, (b as never)[key]))
-  );
+/** The depth bound only keeps the stack safe: arguments that deep are refused anyway. */
+function unordered(value: unknown, depth = 0): number {
+  if (typeof value !== 'object' || !value || depth > 100) return hash(typeof value === 'object' ? '' : `${value}`);
+  return Object.entries(value).reduce((sum, [key, item]) => sum ^ hash(`${key} ${unordered(item, depth + 1)}`), 0);
 }

@@ -1,6 +1,6 @@
 // A huge result stays in the journal. The model gets a preview, and a tool that pages or searches the rest.
 
-import { charactersIn, clip, type Plugin, slice } from '../core/index.ts';
+import { charactersIn, clip, hash, type Plugin, slice, textOf } from '../core/index.ts';
 import type { Prompts } from './prompts/en.ts';
 import * as schemas from './schemas.ts';
 import validator from './validators.generated.ts';
@@ -11,26 +11,42 @@ declare module '../core/events.ts' {
   }
 }
 
+interface Offloaded {
+  saved: readonly string[];
+  /** Bounds both a result that is shown whole and a page of one that is not. */
+  tokens: number;
+}
+
 const MAX_MATCHES = 20;
 const AROUND_MATCH = 120;
 
-/** `tokens` bounds both a result that is shown whole and a page of one that is not. */
-export function offload(prompts: Prompts, tokens: number): Plugin<readonly string[]> {
+/** An id comes from the content, so a repeat is stored once, and an id from another history finds nothing else. */
+const idOf = (content: string): string => `r${hash(content).toString(36)}`;
+
+export const preview = (content: string, characters: number, prompts: Prompts): string =>
+  `${clip(content, characters)}\n${prompts.offloaded(idOf(content), content.length)}`;
+
+export function offload(prompts: Prompts, tokens: number): Plugin<Offloaded> {
   return {
     name: 'offload',
-    initial: [],
-    reduce: (saved, event) => (event.type === 'offloaded' ? [...saved, event.content] : saved),
+    initial: { saved: [], tokens },
+    reduce(own, event) {
+      if (event.type === 'offloaded') return { ...own, saved: [...own.saved, event.content] };
+      // Compaction had to shorten results, so the window is smaller than was known.
+      if (event.type === 'compacted' && event.previews)
+        return { ...own, tokens: Math.min(own.tokens, event.previews.tokens) };
+      return own;
+    },
 
     async wrapTool(call, next, ctx) {
       const result = await next(call);
+      const { tokens, saved } = ctx.own;
       if (!('content' in result) || result.content.length <= tokens || call.name === 'read_result') return result;
       const { content } = result;
       const fits = charactersIn(content, tokens);
       if (fits === content.length) return result;
-      // A repeated result keeps its id: it is stored once, and the loop guard sees the repeat.
-      if (!ctx.own.includes(content)) await ctx.record({ type: 'offloaded', content });
-      const notice = prompts.offloaded(ctx.own.indexOf(content) + 1, content.length);
-      return { ...result, content: `${clip(content, Math.min(fits / 2, 2000))}\n${notice}` };
+      if (!saved.includes(content)) await ctx.record({ type: 'offloaded', content });
+      return { ...result, content: preview(content, Math.min(fits / 2, 2000), prompts) };
     },
 
     tools: [
@@ -40,10 +56,13 @@ export function offload(prompts: Prompts, tokens: number): Plugin<readonly strin
         parameters: schemas.readResult,
         validator,
         replayable: true,
-        run({ id, offset = 0, search }: { id: number; offset?: number; search?: string }, { own }) {
-          const content = own[id - 1] ?? '';
+        run({ id, offset = 0, search }: { id: string; offset?: number; search?: string }, { own, messages }) {
+          const results = [...messages.filter(({ role }) => role === 'tool').map(textOf), ...own.saved];
+          const content = results.findLast((result) => idOf(result) === id) ?? '';
           if (offset < 0 || offset >= content.length) throw new Error(prompts.noSuchPage);
-          const [page, end] = search ? matches(content, search, offset, tokens) : pageAt(content, offset, tokens);
+          const [page, end] = search
+            ? matches(content, search, offset, own.tokens)
+            : pageAt(content, offset, own.tokens);
           return end < content.length ? `${page}\n${prompts.nextPage(end, content.length)}` : page || prompts.noMatch;
         },
       },

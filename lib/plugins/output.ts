@@ -17,8 +17,12 @@ export function output(schema: Schema, prompts: Prompts): Plugin<number> {
     },
     async decide(step, { own, plainReply }) {
       if (step.type !== 'finish') return;
-      const value = [plainReply?.text ?? '', step.answer].map(jsonIn).find((found) => found !== undefined);
-      const verdict = value === undefined ? { problem: 'it is not JSON' } : await schema.check(value);
+      // Only the last word counts, since the model may have withdrawn an earlier value.
+      const value = jsonIn(plainReply?.text.trim() || step.answer);
+      const verdict =
+        value === undefined
+          ? { problem: 'it is not JSON' }
+          : await schema.check(value).catch((error) => ({ problem: String(error) }));
       if (verdict.problem === undefined) return { type: 'finish', answer: JSON.stringify(verdict.data) };
       if (own < MAX_CORRECTIONS) return { type: 'note', kind: 'output', text: prompts.invalidOutput(verdict.problem) };
       const message = `The answer still does not match the output schema (${verdict.problem}). Simplify it, or change model.`;

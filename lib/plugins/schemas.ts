@@ -28,6 +28,6 @@ export const task = {
 
 export const readResult = {
   type: 'object',
-  properties: { id: { type: 'integer' }, offset: { type: 'integer' }, search: { type: 'string' } },
+  properties: { id: { type: 'string' }, offset: { type: 'integer' }, search: { type: 'string' } },
   required: ['id'],
 };

@@ -52,8 +52,10 @@ function reduce(plan: Plan, event: StoredEvent): Plan {
     case 'note':
       if (event.kind === 'todos.open') return { ...plan, reminded: true };
       return event.kind === 'todos.stale' ? { ...plan, nudgeAt: plan.callsSinceWrite * 2 } : plan;
-    case 'input':
-      return { ...plan, current: false, reminded: false, restored: undefined, ...planIn(event.messages, plan) };
+    case 'input': {
+      const newTurn = event.messages.some(isRequest) && { current: false, reminded: false };
+      return { ...plan, ...newTurn, ...(event.replaces && { restored: undefined }), ...planIn(event.messages, plan) };
+    }
     case 'todos.restored':
       return { ...plan, restored: note(event.text) };
     case 'compacted':
@@ -109,7 +111,8 @@ export function todos(prompts: Prompts): Plugin<Plan> {
       if (!messages.findLast((message) => message.role === 'tool' && textOf(message) === receipt)) {
         const text = ctx.own.current ? prompts.restoredTodos(list) : prompts.earlierTodos(list);
         if (request.aside) return next({ ...request, messages: [...messages, note(text)] });
-        if (ctx.own.restored?.content !== note(text).content) void ctx.record({ type: 'todos.restored', text });
+        if (!ctx.own.restored || !textOf(ctx.own.restored).includes(list))
+          void ctx.record({ type: 'todos.restored', text });
       }
       const { restored } = ctx.own;
       if (!restored) return next(request);

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { defineTool, Halt } from 'deeploop';
 import t from 'tap';
 import { add, call, calls, failure, never, ofType, results, setUp, spy } from '../support.ts';
 
@@ -146,4 +147,46 @@ t.test('a tool can pause for an answer of its own', async (t) => {
   const { asks, journal } = await agent.run('Go');
   const answers = { [asks[0].id]: { decision: 'edit', args: { reply: 'Blue' } } };
   t.match(results(await agent.resume({ journal, answers })), [/^Blue/]);
+});
+
+t.test('a second ask has its own id, so a repeated answer cannot approve it', async (t) => {
+  const [ask, seen] = spy('ask', (_, { pause }) => (seen.length < 3 ? pause() : 'done'));
+  const { agent } = await setUp(t, [call('ask')], { tools: [ask] });
+  const { asks, journal } = await agent.run('Go');
+  const answers = { [asks[0].id]: { decision: 'approve' } };
+  await agent.resume({ journal, answers });
+  t.match(await agent.resume({ journal, answers }), { status: 'paused', asks: [{ id: `${asks[0].id}#2` }] });
+  t.equal(seen.length, 2);
+});
+
+t.test('a hook cannot pause a call that has had its effect', async (t) => {
+  const [pay, paid] = spy('pay');
+  const review = { wrapTool: (call, next, { pause }) => next(call).then(pause) };
+  const { agent } = await setUp(t, [call('pay'), { text: 'Ok' }], { tools: [pay], plugins: [review] });
+  t.match(results(await agent.run('Go')), [/The tool ran.*Pause before/]);
+  t.equal(paid.length, 1);
+});
+
+t.test("a tool that spawns survives its child's pause", async (t) => {
+  const [gated] = spy('gated', (_, { answer, pause }) => (answer ? 'ran' : pause()));
+  const [boss] = spy('boss', async (_, { spawn }) => {
+    const child = await spawn({ name: 'child', tools: [gated] }, 'Sub');
+    return child instanceof Halt ? child : child.answer;
+  });
+  const { agent } = await setUp(
+    t,
+    { Go: [call('boss'), { text: 'Ok' }], Sub: [call('gated'), { text: 'Did it' }] },
+    { tools: [boss] },
+  );
+  const { asks, journal } = await agent.run('Go');
+  t.same(results(await agent.resume({ journal, answers: { [asks[0].id]: { decision: 'approve' } } })), ['Did it']);
+});
+
+t.test('no value is silently changed on its way to or from a tool', async (t) => {
+  const [get, seen] = spy('get', () => new Response('Body'));
+  const turn = calls(['get', '{"id":1234567890123456789}'], ['get', '{"id":"1234567890123456789","n":1e30}']);
+  const { agent } = await setUp(t, [turn, { text: 'Ok' }], { tools: [get] });
+  t.match(results(await agent.run('Go')), [/^Error: id is too large/, /^The call ran, but.*Response/]);
+  t.same(seen, [{ id: '1234567890123456789', n: 1e30 }]);
+  t.throws(() => defineTool({ name: 'x', async *run() {} }), /not yield/);
 });

@@ -156,8 +156,8 @@ t.test('an imported history is made valid', async (t) => {
       refusal: null,
     },
     { role: 'tool', tool_call_id: 'a', content: 'first' },
-    { role: 'tool', tool_call_id: 'a', content: 'second' },
     { role: 'system', content: 'Late.' },
+    { role: 'tool', tool_call_id: 'a', content: 'second' },
     { role: 'assistant', content: null },
     { role: 'user', content: 'Next' },
   ]);
@@ -203,4 +203,33 @@ t.test('many runs and calls share one signal with no leak warning', async (t) =>
   const { signal } = new AbortController();
   await Promise.all(Array.from({ length: 20 }, () => agent.run('Go', { signal })));
   t.same(warnings, []);
+});
+
+t.test('a whole history that extends the journal is stored once, and any other replaces it', async (t) => {
+  const { agent } = await setUp(t, () => ({ text: 'Ok' }));
+  const user = (content) => ({ role: 'user', content });
+  const { journal, messages } = await agent.run([{ role: 'system', content: 'Mine' }, user('One')]);
+  const second = await agent.run([...messages, user('Two')], { journal });
+  t.same(ofType(await journal.read(), 'input')[1].messages, [user('Two')]);
+  t.same(said(await agent.run([...second.messages.slice(3), user('Three')], { journal })), [
+    'user: Two',
+    'assistant: Ok',
+    'user: Three',
+    'assistant: Ok',
+  ]);
+});
+
+t.test('a listener that changes an event changes nothing else', async (t) => {
+  const { agent } = await setUp(t, [plan('x A', 'x B'), { text: 'Ok' }]);
+  const { todos } = await agent.run('Go', { onEvent: (event) => event.todos?.reverse() });
+  t.match(todos, [{ content: 'A' }, { content: 'B' }]);
+});
+
+t.test('a journal that hangs cannot hold an abort', async (t) => {
+  const agent = createAgent({ model: never });
+  const journals = [{ open: never }, { open: async () => ({ events: [], append: never, close() {} }) }];
+  const controller = new AbortController();
+  const runs = journals.map((journal) => failure(agent.run('Go', { journal, signal: controller.signal })));
+  await sleep(5).then(() => controller.abort());
+  t.match(await Promise.all(runs), [{ code: 'aborted' }, { code: 'aborted' }]);
 });

@@ -5,7 +5,7 @@ import { inspect } from 'node:util';
 import { createAgent, openai } from 'deeploop';
 import t from 'tap';
 import { failure, scripted } from '../support.ts';
-import { ask } from './support.ts';
+import { ask, stream } from './support.ts';
 
 const KEY = 'sk-not-a-real-key-0123';
 const original = process.env;
@@ -50,6 +50,22 @@ t.test('an Azure-style URL keeps its query, and a pasted route is not doubled', 
   );
 });
 
+t.test('an Azure deployment reaches Responses at its own route', async (t) => {
+  const { server } = await scripted(t, [{ text: 'Ok' }]);
+  await ask(
+    openai({ model: 'd', baseURL: new URL('/openai/deployments/d?api-version=1', server.url).href, api: 'responses' }),
+  );
+  t.equal(server.exchanges[0].path, '/openai/v1/responses');
+});
+
+t.test('an escaped key, or one in a redirect, is redacted too', async (t) => {
+  const escaped = { status: 400, body: `{"error":"${KEY.replace('-', '\\u002d')}"}` };
+  const { model } = await scripted(t, [escaped, { status: 302, headers: { location: `/in/${KEY}` } }], {
+    model: { apiKey: KEY },
+  });
+  for (const _ of [1, 2]) t.match((await ask(model)).error.message, '[redacted]');
+});
+
 t.test('credentials that a server echoes reach no error, event or journal', async (t) => {
   const error = `Bad ${KEY}, ${KEY}-header or ${KEY}-query`;
   const { server, events, onEvent } = await scripted(t, [
@@ -86,7 +102,10 @@ t.test('a proxy from the environment is used, except where NO_PROXY says', async
   const { server } = await scripted(t, () => ({ text: 'Ok' }));
   const { port } = new URL(server.url);
   const tunnels = [];
-  const proxy = createServer().listen(0, '127.0.0.1');
+  const proxy = createServer(({ url }, response) => {
+    tunnels.push(url);
+    response.end(stream([{ content: 'Forwarded' }]).join(''));
+  }).listen(0, '127.0.0.1');
   proxy.on('connect', ({ url }, socket) => {
     tunnels.push(url);
     const upstream = connect(Number(port), '127.0.0.1', () => socket.write('HTTP/1.1 200 OK\r\n\r\n'));
@@ -107,5 +126,5 @@ t.test('a proxy from the environment is used, except where NO_PROXY says', async
   Object.assign(process.env, { HTTP_PROXY: via, NO_PROXY: '127.0.0.1' });
   t.same([(await send(server.url)).text, tunnels], ['Ok', []], 'NO_PROXY');
   process.env.NO_PROXY = 'other.invalid';
-  t.same([(await send(server.url)).text, tunnels.length], ['Ok', 1], 'HTTP_PROXY');
+  t.same([(await send(server.url)).text, tunnels], ['Forwarded', [`${server.url}/chat/completions`]], 'HTTP_PROXY');
 });

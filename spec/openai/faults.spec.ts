@@ -6,7 +6,7 @@ import { add, call, failure, ofType, results, scripted, setUp } from '../support
 import { ask, frame } from './support.ts';
 
 const half = 'The first half, and the second half.';
-const quick = { idleTimeout: 400, firstTokenTimeout: 800 };
+const timeoutsFor = ({ stall }) => stall && { firstTokenTimeout: 2000, idleTimeout: 1000 };
 
 async function listen(t, handler) {
   const server = createServer(handler).listen(0, '127.0.0.1');
@@ -23,6 +23,8 @@ const PASSING = [
   { status: 402, retryAfter: 0 },
   { status: 413, error: 'Request too large on tokens per minute (TPM): Limit 6000, Used 5000, Requested 2000' },
   { status: 429, error: { code: 'insufficient_quota', message: 'Please retry in 0.01s.' } },
+  { status: 504, error: 'rpc error: code = DeadlineExceeded desc = context deadline exceeded' },
+  { status: 503, error: 'Failed to load balance' },
   { reset: true },
   { text: half, reset: 3 },
   { text: half, cut: 3 },
@@ -34,7 +36,18 @@ const PASSING = [
   { body: '{"choices":[{"mess' },
   { body: { error: { message: 'Provider failed', code: 502 } } },
 ];
+const event = (type, fields) => `data: ${JSON.stringify({ type, ...fields })}\n\n`;
+const RESPONSES_ONLY = [
+  { body: { status: 'failed', output: [] } },
+  { chunks: [event('response.output_item.added'), event('response.completed', { response: { output: [] } })] },
+];
 const CHAT_ONLY = [
+  ...['{"code":500,"message":"Oops"}', '{"detail":"Oops"}', '{"type":"error"}', '[{"error":{}}]'].map((error) => ({
+    chunks: [frame({ content: 'a' }), `data: ${error}\n\ndata: [DONE]\n\n`],
+  })),
+  { chunks: [frame({ tool_calls: [{ id: 'a', function: { name: 'wipe' } }] }), 'data: [DONE]\n\n'] },
+  { chunks: [frame({ content: 'a' }, 'timeout')] },
+  { body: { choices: [{ message: { content: 'a' }, finish_reason: 'insufficient_system_resource' }] } },
   { chunks: [frame({ content: 'a' }), 'data: {"choices":[{"del\n\n', frame({ content: 'c' }, 'stop')] },
   { chunks: [frame({ content: 'a' }, 'stop'), 'error: {"code":500,"message":"Slot died"}\n\n'] },
   { chunks: [frame({ content: 'a' }), 'event: error\ndata: upstream gone\n\ndata: [DONE]\n\n'] },
@@ -46,9 +59,11 @@ for (const [name, model] of [
   ['fetch', { fetch }],
 ]) {
   t.test(`${name}: a passing fault is retried, and its text withdrawn`, { jobs: 8 }, async (t) => {
-    for (const fault of [...PASSING, ...(model.api ? [] : CHAT_ONLY)]) {
+    for (const fault of [...PASSING, ...(model.api ? RESPONSES_ONLY : CHAT_ONLY)]) {
       t.test(JSON.stringify(fault), async (t) => {
-        const { model: flaky } = await scripted(t, [fault, { text: 'Whole.' }], { model: { ...model, ...quick } });
+        const { model: flaky } = await scripted(t, [fault, { text: 'Whole.' }], {
+          model: { ...model, ...timeoutsFor(fault) },
+        });
         const { reply, text, retries, error } = await ask(flaky);
         t.strictSame([error, reply?.message.content, text, retries.length], [undefined, 'Whole.', 'Whole.', 1]);
       });
@@ -77,6 +92,8 @@ for (const [fault, kind, message] of [
   [{ status: 401, error: 'Incorrect key' }, 'auth', /Incorrect key.*No key was sent/],
   [{ status: 429, error: { code: 'insufficient_quota' } }, 'billing', /billing/],
   [{ status: 429, error: '余额不足或无可用资源包' }, 'billing', /余额不足/],
+  [{ status: 400, error: 'API key not valid.' }, 'auth', /key/],
+  [{ status: 400, error: 'Invalid parameter: max_tokens must be at most 8192' }, 'bad_request', /8192/],
   [{ status: 402, error: 'Prompt tokens limit exceeded' }, 'billing', /billing/],
   [
     { status: 429, error: 'Request too large on tokens per min (TPM): Limit 30000, Requested 45000.' },
@@ -95,7 +112,7 @@ for (const [fault, kind, message] of [
   [{ status: 404, body: '404 page not found' }, 'bad_request', /page not found.*\/v1/],
   [
     { status: 301, headers: { location: 'https://127.0.0.1/v1?key=1' } },
-    'bad_request',
+    'bad_reply',
     /redirects to https:\/\/127.0.0.1\/v1\. /,
   ],
   [{ body: '<!doctype html><title>Sign in</title>' }, 'bad_reply', /web page Sign in.*base URL/],
@@ -129,6 +146,7 @@ t.test("waits follow the server's word or back off with jitter, and can be abort
     [{ retryAfter: new Date(Date.now() + 90_000).toUTCString() }, 30_000, 90_000],
     [{ retryAfter: 30, headers: { 'retry-after-ms': '1500' } }, 1500, 1500],
     [{ error: { details: [{ retryDelay: '48s' }] } }, 48_000, 48_000],
+    [{ error: 'Please try again in 1m12.5s.' }, 72_500, 72_500],
     [{ retryAfter: 'soon' }, 375, 500],
     [{ retryAfter: -5 }, 375, 500],
   ]) {
@@ -140,17 +158,17 @@ t.test("waits follow the server's word or back off with jitter, and can be abort
   }
 });
 
-t.test('keep-alives do not hold off the idle timeout', async (t) => {
-  const { baseURL } = await listen(t, (_, response) => {
-    response.write(frame({ content: 'a' }));
-    const timer = setInterval(() => response.write(`: alive\n\n${frame({})}`), 5);
-    response.on('close', () => clearInterval(timer));
+for (const finish of [null, 'stop']) {
+  t.test(`keep-alives buy no time ${finish ? 'after' : 'before'} the finish`, async (t) => {
+    const { baseURL } = await listen(t, (_, response) => {
+      response.write(frame({ content: 'a' }, finish));
+      const timer = setInterval(() => response.write(`: alive\n\n${frame({}, finish)}`), 5);
+      response.on('close', () => clearInterval(timer));
+    });
+    const { reply, error } = await ask(openai({ model: 'm', baseURL, idleTimeout: 60, maxRetries: 0 }));
+    t.match(error?.message ?? reply.message.content, finish ? /^a$/ : /stalled.*idleTimeout/);
   });
-  t.match(
-    (await ask(openai({ model: 'm', baseURL, idleTimeout: 60, maxRetries: 0 }))).error.message,
-    /stalled.*idleTimeout/,
-  );
-});
+}
 
 t.test("a slow start has its own allowance, and undici's timeouts are off", async (t) => {
   const { subscribe } = await import('node:diagnostics_channel');
@@ -166,6 +184,7 @@ for (const [name, start, piece, status = 200] of [
   ['JSON body', '{"a":"', 'x'.repeat(65_536)],
   ['reply', '', frame({ content: 'x'.repeat(65_536) })],
   ['error', '', 'x'.repeat(65_536), 400],
+  ['log', '', 'a line\n'.repeat(1000), 201],
 ]) {
   t.test(`an endless ${name} is refused`, async (t) => {
     const { baseURL } = await listen(t, (_, response) => {
@@ -173,7 +192,7 @@ for (const [name, start, piece, status = 200] of [
       response.writeHead(status).write(start, pump);
     });
     const { error, retries } = await ask(openai({ model: 'm', baseURL }));
-    t.match(error.message, status === 200 ? /limit of 8388608 characters/ : /answered 400/);
+    t.match(error.message, status === 200 ? /limit of 8388608 characters/ : `answered ${status}`);
     t.same([retries, error.message.length < 1000], [[], true]);
   });
 }

@@ -44,6 +44,8 @@ for (const [name, deltas, want] of [
     [`f${P1}`, `g${P2}`],
   ],
   ['the name in pieces', [d(0, 'a', 'get_'), d(0, _, 'time'), d(0, _, _, P1)], [`get_time${P1}`]],
+  ['the name in pieces under its id', [d(0, 'a', 'get_'), d(0, 'a', 'time'), d(0, 'a', _, P1)], [`get_time${P1}`]],
+  ['a placeholder and no id', [d(0, _, 'f', '{}'), d(0, _, 'f', P1)], [`f${P1}`]],
   ['arguments as an object', [d(0, 'a', 'f', { p: 1 })], [`f${P1}`]],
   [
     'a closing repeat, encoded twice',
@@ -82,7 +84,11 @@ for (const [name, reply] of [
     'chunks with no choice or no delta',
     { chunks: ['data: {"choices":[]}\n\n', hi, 'data: {"choices":[{}]}\n\ndata: null\n\n', stop] },
   ],
-  ['a second choice', { chunks: [hi, hi.replace('0', '1'), stop] }],
+  [
+    'a choice that is not the first',
+    { chunks: [frame({ content: 'H' }), frame({ content: 'i' }).replace('0', '1'), stop] },
+  ],
+  ['an empty delta beside the message', { body: { choices: [{ ...whole.choices[0], delta: { content: '' } }] } }],
   ['the whole message again at the end', { chunks: [hi, `data: ${JSON.stringify(whole)}\n\n`, stop] }],
   ['plain JSON that is called a stream', { body: `\n\n${JSON.stringify(whole)}`, contentType: 'text/event-stream' }],
   ['a stream that is called JSON', { chunks: [hi, stop], contentType: 'application/json' }],
@@ -95,6 +101,12 @@ for (const [name, reply] of [
     t.strictSame([error, message?.content, text, stopped], [undefined, 'Hi', 'Hi', undefined]);
   });
 }
+
+t.test('a plain reply keeps every call, in any choice', async (t) => {
+  const calls = [P1, ''].flatMap((args) => d(_, 'a', 'f', args).tool_calls);
+  const { reply } = await replay([JSON.stringify({ choices: [...whole.choices, { message: { tool_calls: calls } }] })]);
+  t.same([reply.message.content, callsOf(reply)], ['Hi', [`f${P1}`, 'f']]);
+});
 
 t.test('finish reasons', async (t) => {
   const outcome = async (finish) => {

@@ -38,7 +38,9 @@ const summary = ({ reply, error, text }) =>
         streamedAll: text === textOf(reply.message),
       };
 
-t.test('recordings', needsShared, async (t) => {
+t.setTimeout(180_000);
+
+t.test('recordings', { ...needsShared, timeout: 180_000 }, async (t) => {
   const expected = Object.entries(JSON.parse(read('expected.json')));
   const statuses = new Map(
     read('index.tsv')

@@ -105,7 +105,7 @@ t.test('an error that asks for Responses switches to it, unless the API was chos
     message:
       "Function tools with reasoning_effort are not supported in /v1/chat/completions. Use /v1/responses or set reasoning_effort to 'none'.",
   };
-  const body = { reasoning_effort: 'high', max_tokens: 500 };
+  const body = { reasoning_effort: 'high', max_tokens: 500, response_format: { type: 'json_object' } };
   const replies = [{ status: 400, error }, call('add', { a: 1, b: 2 }), { text: '3' }, { status: 400, error }];
   const { agent, server, requests } = await setUp(t, replies, { tools: [add] }, { model: { body } });
   t.same(results(await agent.run('Go')), ['3']);
@@ -113,7 +113,11 @@ t.test('an error that asks for Responses switches to it, unless the API was chos
     server.exchanges.map(({ path }) => path),
     ['/v1/chat/completions', '/v1/responses', '/v1/responses'],
   );
-  t.has(requests[2], { reasoning: { effort: 'high' }, max_output_tokens: 500 });
+  t.has(requests[2], {
+    reasoning: { effort: 'high' },
+    max_output_tokens: 500,
+    text: { format: { type: 'json_object' } },
+  });
   t.match(
     (await ask(openai({ model: 'm', baseURL: server.url, api: 'chat', body }))).error.message,
     /Set api: 'responses'/,
@@ -130,6 +134,7 @@ const lacks = (pattern) => (request) => !has(pattern)(request);
 
 for (const [refuses, status, error, extra] of [
   [has(/stream_options/), 422, 'extra_forbidden at body.stream_options'],
+  [has(/"stream":true/), 400, 'Your organization must be verified to stream this model.'],
   [has(/temperature/), 400, "Unsupported value: 'temperature' does not support 0.2 with this model."],
   [has(/GIVEN/), 400, "'messages.1': property 'reasoning_content' is unsupported", { reasoning_content: 'GIVEN' }],
   [
@@ -170,6 +175,39 @@ for (const [refuses, status, error, extra] of [
     t.equal(requests.at(-1).seed, 1);
   });
 }
+
+t.test('only the remedy that helped is kept, and dropping a setting draws a warning', async (t) => {
+  const refusal = (request) => ({
+    status: 422,
+    body: { detail: [{ msg: 'Extra inputs are not permitted (unlike seed)', loc: ['body', 'top_k'], input: request }] },
+  });
+  const body = { temperature: 0, seed: 1, top_k: 5, max_tokens: 99 };
+  const replies = (request) => (request.top_k ? refusal(request) : { text: 'Ok' });
+  const { agent, requests, events, onEvent } = await setUp(t, replies, {}, { model: { body } });
+  await agent.run('Go', { onEvent });
+  t.match(requests.at(-1), { ...body, top_k: undefined, stream_options: {} });
+  t.match(
+    events.find(({ type }) => type === 'warning'),
+    { message: /refused top_k,/ },
+  );
+});
+
+t.test("one conversation's refused reasoning costs another nothing, and store stays off", async (t) => {
+  const error = "Item with id 'rs_old' not found. Items are not persisted when `store` is set to false.";
+  const replies = (request) => (has(/rs_old/)(request) ? { status: 404, error } : { text: 'Ok' });
+  const { model, requests } = await scripted(t, replies, { model: { api: 'responses' } });
+  const reasoned = (id) =>
+    history({ response_items: [{ type: 'reasoning', id, summary: [] }, { type: 'function_call' }] });
+  for (const id of ['rs_old', 'rs_new']) t.equal((await ask(model, { messages: reasoned(id) })).text, 'Ok');
+  t.same(
+    requests.map((request) => [request.store, has(/rs_/)(request)]),
+    [
+      [false, true],
+      [false, false],
+      [false, true],
+    ],
+  );
+});
 
 t.test('a change that did not help is not remembered', async (t) => {
   const refusal = { status: 400, error: 'Unknown field near temperature' };

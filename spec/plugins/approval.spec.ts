@@ -1,6 +1,7 @@
 import { createAgent, memoryJournal } from 'deeploop';
 import { approval } from 'deeploop/plugins';
 import t from 'tap';
+import { z } from 'zod';
 import { add, call, calls, delegate, failure, results, scripted, setUp, spy } from '../support.ts';
 
 const reload = (journal) => memoryJournal(JSON.parse(JSON.stringify(journal)));
@@ -46,6 +47,7 @@ t.test('a wrong answer is an error that changes nothing', async (t) => {
     [{ [id]: { decision: 'approve' }, nope: { decision: 'approve' } }, /"nope".*no ask/],
     [{ [id]: { decision: 'yes' } }, /decision/],
     [{ [id]: { decision: 'edit' } }, /decision/],
+    [{ [id]: { decision: 'approve', args: {} } }, /decision/],
     [{ [id]: true }, /decision/],
   ]) {
     t.match(await failure(agent.resume({ journal, answers })), { code: 'config', message });
@@ -91,6 +93,14 @@ t.test('a predicate chooses calls, and one that throws lets nothing through', as
   t.same(sent, [{ to: 'me' }]);
 });
 
+t.test('a predicate judges the arguments as the tool would get them', async (t) => {
+  const parameters = z.object({ env: z.string().trim().toLowerCase().default('prod') });
+  const [deploy, deployed] = spy('deploy', undefined, { parameters });
+  const plugins = [approval({ tools: ({ args }) => args.env === 'prod' })];
+  const { agent } = await setUp(t, [calls(['deploy'], ['deploy', { env: ' PROD ' }])], { tools: [deploy], plugins });
+  t.same([(await agent.run('Go')).asks.map(({ args }) => args.env), deployed], [['prod', 'prod'], []]);
+});
+
 t.test('a new turn drops the open asks', async (t) => {
   const [send, sent] = spy('send');
   const { agent } = await setUp(t, [call('send'), { text: 'Fine' }], { tools: [send], plugins: [gate] });
@@ -102,5 +112,7 @@ t.test('a new turn drops the open asks', async (t) => {
 
 t.test('a tool name that matches nothing throws', async (t) => {
   t.throws(() => createAgent({ model: () => {}, tools: [add], plugins: [gate] }), /"send".*add/);
+  const subagents = [{ name: 'sub', description: 'Sub.', plugins: [gate] }];
+  t.throws(() => createAgent({ model: () => {}, tools: [spy('send')[0]], subagents }), /"send"/);
   t.throws(() => approval({}), /needs tools/);
 });

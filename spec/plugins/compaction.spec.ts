@@ -84,6 +84,24 @@ t.test('a history many times the window is brought down, summary request and all
   t.equal(requests.at(-1).messages.at(-1).content, REQUEST);
 });
 
+for (const model of [{ contextWindow: 8000 }, {}]) {
+  t.test(`unread results that do not fit can still be read whole, given ${JSON.stringify(model)}`, async (t) => {
+    const [read] = spy('read', ({ n }) => `${'entry '.repeat(600)}MIDDLE ${n} ${'entry '.repeat(600)}`);
+    const replies = ({ messages, tools }) => {
+      if (!tools) return { text: 'SUMMARY' };
+      if (messages.length === 2) return calls(...[1, 2, 3, 4, 5].map((n) => ['read', { n }]));
+      const ids = [...JSON.stringify(messages.slice(-5)).matchAll(/with id (\w+)/g)].map(([, id]) => id);
+      return ids.length ? calls(...ids.map((id) => ['read_result', { id, search: 'middle' }])) : { text: 'Ok' };
+    };
+    const { agent, requests } = await setUp(t, replies, { tools: [read] }, { contextWindow: 8000, model });
+    await agent.run(REQUEST);
+    t.same(
+      [1, 2, 3, 4, 5].map((n) => count(requests.at(-1), `MIDDLE ${n}`)),
+      [1, 1, 1, 1, 1],
+    );
+  });
+}
+
 t.test('a request that cannot fit fails at once, and says so', async (t) => {
   const { agent, requests } = await setUp(t, [], {}, { contextWindow: 1000 });
   t.match(await failure(agent.run('word '.repeat(2000))), {

@@ -16,6 +16,12 @@ for (const [name, replies, answer] of [
     'It is 42.\n\nDone.',
   ],
   ['a reminder, then work', [plan('> A'), { text: 'It is 2.' }, sum, plan('x A'), { text: 'It is 3.' }], 'It is 3.'],
+  [
+    'a refused closing write',
+    [plan('> A'), call('write_todos', {}, { text: '42' }), plan('x A'), { text: 'Done.' }],
+    '42\n\nDone.',
+  ],
+  ['a call that never ran', [plan('> A'), closing('42'), call('nope'), { text: 'Done.' }], '42\n\nDone.'],
   ['a follow-up', [plan('x A'), { text: ' \n' }, { text: '42' }], '42'],
   ['only reasoning, then a follow-up', [{ text: '<think>Hm' }, { text: '<think>Hm</think>\n42' }], '42'],
   ['reasoning with no opening tag', [{ text: 'Hm.\n</think>\n\n42' }], '42'],
@@ -24,6 +30,7 @@ for (const [name, replies, answer] of [
     [{ text: 'Close it with </think> at the end.' }],
     'Close it with </think> at the end.',
   ],
+  ['a tag that ends a line', [{ text: 'It ends with </think>\n\nStrip it.' }], 'It ends with </think>\n\nStrip it.'],
   ['a call that is only quoted', [{ text: 'Write `<tool_call>` before add.' }], 'Write `<tool_call>` before add.'],
 ]) {
   t.test(`the answer after ${name}`, async (t) => {
@@ -31,6 +38,13 @@ for (const [name, replies, answer] of [
     t.equal((await agent.run('Go')).answer, answer);
   });
 }
+
+t.test('steering makes an earlier answer void', async (t) => {
+  const replies = [closing('Paris'), { text: 'Berlin' }];
+  const { agent } = await setUp(t, (_, { step }) => (step ? replies[1] : (run.send('No: Berlin') ?? replies[0])));
+  const run = agent.stream('Go');
+  t.equal((await run.result).answer, 'Berlin');
+});
 
 t.test('no answer after one follow-up is a failure, and a resume asks again', async (t) => {
   const { agent, requests } = await setUp(t, [{ ...plan('> A'), text: 'On it.' }, plan('x A'), {}, {}, { text: '42' }]);

@@ -1,7 +1,9 @@
+import { hash } from 'deeploop';
 import t from 'tap';
 import { call, results, setUp, spy, toolNames } from '../support.ts';
 
 const text = `${'a😀文'.repeat(100_000)}MARKER${'z'.repeat(600_000)}`;
+const id = `r${hash(text).toString(36)}`;
 const [dump] = spy('dump', () => text);
 
 t.test('a huge line is previewed, and paging gives back every character', async (t) => {
@@ -10,17 +12,17 @@ t.test('a huge line is previewed, and paging gives back every character', async 
     t,
     ({ messages }, { step }) => {
       if (step === 0) return { calls: [{ name: 'dump', id: 'x'.repeat(1500) }] };
-      if (step === 1) return call('read_result', { id: 1 });
+      if (step === 1) return call('read_result', { id });
       const [, page, offset] = /^(.*?)(?:\n\[Continues at offset (\d+) of \d+\.\])?$/s.exec(messages.at(-1).content);
       pages.push(page);
-      return offset ? call('read_result', { id: 1, offset: Number(offset) }) : { text: 'Read' };
+      return offset ? call('read_result', { id, offset: Number(offset) }) : { text: 'Read' };
     },
     { tools: [dump] },
     { strict: false, offSchema: true },
   );
   const [preview] = results(await agent.run('Go'));
   t.ok(preview.length < 2200);
-  t.match(preview, `${text.length} characters`);
+  t.match(preview, `${text.length} characters. For the rest, call read_result with id ${id}.`);
   t.ok(pages.join('') === text, 'nothing is dropped');
   t.ok(pages.every((page) => page.isWellFormed()));
   t.same(toolNames(requests.at(-1)), toolNames(requests[0]));
@@ -28,8 +30,8 @@ t.test('a huge line is previewed, and paging gives back every character', async 
 });
 
 t.test('a search gives offsets, is literal, and is bounded', async (t) => {
-  const reads = [{ search: 'marker' }, { search: '.*' }, { search: 'z' }, { id: 2 }, { offset: -1 }];
-  const replies = [call('dump'), ...reads.map((args) => call('read_result', { id: 1, ...args })), { text: 'Ok' }];
+  const reads = [{ search: 'marker' }, { search: '.*' }, { search: 'z' }, { id: 'r1' }, { offset: -1 }];
+  const replies = [call('dump'), ...reads.map((args) => call('read_result', { id, ...args })), { text: 'Ok' }];
   const { agent } = await setUp(t, replies, { tools: [dump] });
   const [, found, none, many, ...errors] = results(await agent.run('Go'));
   t.match(found, /^offset 399880: .*文MARKERz/);
@@ -48,7 +50,7 @@ t.test('the journal holds a repeated result once, and a small window lowers the 
   );
   const result = await agent.run('Go');
   t.ok(JSON.stringify(result.journal).length < text.length * 1.1);
-  t.match(results(result)[2], /read_result with id 2/);
+  t.match(results(result)[2], /read_result with id r/);
 });
 
 t.test('an agent with no tools of its own is not offered the reader', async (t) => {

@@ -21,10 +21,16 @@ t.test("a child's final result is corrected, with no forced tool choice", async 
 
 t.test('a Standard Schema gives its own value, also beside the closing write and on a resume', async (t) => {
   const output = z.object({ day: z.string().transform((day) => new Date(day)) });
-  const { agent } = await setUp(t, [{ ...plan('x A'), text: '{"day":"2027-01-02"}' }, { text: 'Done.' }], { output });
+  const { agent } = await setUp(t, [{ ...plan('x A'), text: '{"day":"2027-01-02"}' }, { text: '' }], { output });
   const result = await agent.run('Go');
   t.strictSame(result.output, { day: new Date('2027-01-02') });
   t.strictSame((await agent.resume({ journal: result.journal })).output, result.output);
+});
+
+t.test('a value that the model has withdrawn is not the result', async (t) => {
+  const replies = [plan('> A'), { text: '{"total":1}' }, { text: 'No, it is two.' }, { text: '{"total":2}' }];
+  const { agent } = await setUp(t, replies, { output: total });
+  t.same((await agent.run('Go')).output, { total: 2 });
 });
 
 t.test('corrections are bounded', async (t) => {

@@ -148,7 +148,7 @@ t.test('every built-in can be replaced or removed', async (t) => {
   t.equal(requests[1].messages[0].content, 'PLAN');
   t.equal(requests[1].tools[0].function.description, 'WRITE');
 
-  await createAgent({ model, tools: [add], offload: false, plugins: [{ name: 'todos' }, { name: 'task' }] }).run('Hi');
+  await createAgent({ model, tools: [add], offload: false, todos: false, generalPurpose: false }).run('Hi');
   t.same(toolNames(requests[2]), ['add']);
   t.equal(requests[2].messages.length, 1);
 });
