@@ -18,7 +18,12 @@ export interface LocalModel {
 const DEFAULT_MODEL = 'Qwen/Qwen3-4B-GGUF:Q4_K_M';
 
 /** As variables, so that the user's own win, and a llama.cpp that lacks one still starts. */
-const SETTINGS = { LLAMA_ARG_CTX_SIZE: '16384', LLAMA_ARG_N_PARALLEL: '1', LLAMA_ARG_REASONING: 'off' };
+const SETTINGS = {
+  LLAMA_ARG_CTX_SIZE: '16384',
+  LLAMA_ARG_N_PREDICT: '4096', // a small model can repeat itself without end
+  LLAMA_ARG_N_PARALLEL: '1', // parallel sub-agents would otherwise share one window
+  LLAMA_ARG_REASONING: 'off',
+};
 
 const NOT_FOUND = 127;
 

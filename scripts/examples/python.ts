@@ -73,7 +73,10 @@ export const pythonRunner = (options: PythonOptions) =>
 
 /** Models often send code in a Markdown fence, with words around it. A fence inside a string is left alone. */
 function unfenced(code: string): string {
-  const [before = '', ...parts] = code.split(/^```\w*[ \t]*\r?$/m);
-  if (!parts.length || /"""|'''/.test(before)) return code;
-  return parts.filter((_, index) => index % 2 === 0).join('');
+  const parts = [''];
+  for (const [index, piece] of code.split(/(""".*?"""|'''.*?''')/s).entries()) {
+    const [first = '', ...rest] = index % 2 ? [piece] : piece.split(/```\w*[ \t]*$/m);
+    parts.push(parts.pop() + first, ...rest);
+  }
+  return parts.length > 1 ? parts.filter((_, index) => index % 2).join('') : code;
 }

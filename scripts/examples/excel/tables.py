@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -13,7 +14,10 @@ import pandas as pd
 def read_table(path, sheet=0, encoding="utf-8-sig"):
     """A CSV file or one sheet, without title rows or empty rows and columns. Text stays text; the index is the row number."""
     if Path(path).suffix.lower() in (".xlsx", ".xlsm"):
-        rows = pd.read_excel(path, sheet, header=None, dtype=object, na_filter=False).values.tolist()
+        with pd.ExcelFile(path) as book:
+            rows = book.parse(sheet, header=None, dtype=object, na_filter=False).values.tolist()
+            if len(book.sheet_names) > 1:
+                print(f"Read sheet {sheet!r} of {book.sheet_names}.")
     else:
         rows = _csv_rows(Path(path).read_bytes().decode(encoding))
     table = pd.DataFrame([[_tidy(cell) for cell in row] for row in rows], range(1, len(rows) + 1), dtype=object)
@@ -36,18 +40,22 @@ def _csv_rows(text):
         return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True))
 
     def regularity(rows):
-        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+        counts = Counter(len(row) for row in rows if row)
+        alone = counts.pop(1, 0)  # titles, or a table of one column
+        best = max(counts.values(), default=0)
+        return best if best > 1 or not alone else 0
 
     if "\0" in text:
         raise ValueError('This is not UTF-8 text. If it is UTF-16, pass encoding="utf-16".')
     # A comma comes last, so it loses a tie: beside another separator, it is a decimal comma.
-    return max(map(split, "\t;|,"), key=regularity)
+    best = max(map(split, "\t;|,"), key=regularity)
+    return best if regularity(best) else split(",")
 
 
 def _convert(column, parse, advice):
     def one(row, cell):
         try:
-            return parse(cell)
+            return parse(unicodedata.normalize("NFKC", cell) if isinstance(cell, str) else cell)
         except ValueError:
             raise ValueError(f"Row {row}, {column.name}: cannot be sure what {cell!r} means. {advice}") from None
 
@@ -55,32 +63,36 @@ def _convert(column, parse, advice):
 
 
 def dates(column, format=None):
-    """Real dates and year-first text. Never guesses whether 01/02 is in January."""
+    """Real dates, and text that has one reading. Never guesses whether 01/02 is in January."""
 
     def parse(cell):
         if pd.isna(cell) or isinstance(cell, datetime.date):
             return pd.Timestamp(cell)
         if format:
             return pd.to_datetime(cell, format=format)
-        if not re.match(r"\d{4}[-/.年]\d\d?[-/.月]\d", str(cell)):
+        if not re.match(r"\d{4}[-/.年]\d\d?[-/.月]\d|(\d\d?.[A-Za-z]{3,}|[A-Za-z]{3,} \d\d?),?.\d{4}", str(cell)):
             raise ValueError
         return pd.Timestamp(re.sub("[年月]", "-", cell).replace("日", "")).tz_localize(None)
 
     return _convert(column, parse, 'Write the year first, or pass a format such as "%d/%m/%Y".')
 
 
+_WRITTEN_WITH = {
+    ".": r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?([eE][-+]?\d+)?",
+    ",": r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?",
+}
+
+
 def numbers(column, decimal=None):
-    """Numbers, also as text with a currency sign. Never guesses whether 1,234 is above a thousand."""
+    """Numbers, and text that has one reading. Never guesses whether 1,234 is above a thousand."""
 
     def parse(cell):
         if not isinstance(cell, str):
             return float("nan") if cell is None else float(cell)
-        text = re.sub(r"[\s¥￥$€£元]", "", cell)
-        if decimal:
-            return float(text.replace("," if decimal == "." else ".", "").replace(",", "."))
-        if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", text) or not re.fullmatch(r"[-+]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", text):
-            raise ValueError
-        return float(text.replace(",", ""))
+        text = re.sub(r"[\s¥$€£元]", "", cell)
+        marks = [mark for mark in decimal or ".," if re.fullmatch(_WRITTEN_WITH[mark], text)]
+        (value,) = {float(text.replace("," if mark == "." else ".", "").replace(",", ".")) for mark in marks}
+        return value
 
     return _convert(column, parse, 'Write a plain number, or pass decimal="." or ",".')
 
