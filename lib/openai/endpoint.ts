@@ -67,15 +67,16 @@ export function endpointOf(options: OpenAIOptions): Endpoint {
   }
   if (Number(options.body?.n) > 1) throw new TypeError('openai: a run follows one reply, so body.n cannot be above 1.');
 
-  const envBase = tidy(env('OPENAI_BASE_URL') ?? OPENAI);
-  const href = options.baseURL === undefined ? envBase : tidy(options.baseURL);
+  // The environment is read only for what is missing, since Deno makes each read a permission.
+  const envBase = () => tidy(env('OPENAI_BASE_URL') ?? OPENAI);
+  const href = options.baseURL === undefined ? envBase() : tidy(options.baseURL);
   const base = URL.canParse(href) ? new URL(href) : undefined;
   if (!base?.protocol.startsWith('http') || base.username || base.password) {
     throw new TypeError(
       'openai: the base URL must be like http://localhost:8080/v1, with any credentials in apiKey or headers.',
     );
   }
-  const apiKey = options.apiKey?.trim() ?? (href === envBase ? env('OPENAI_API_KEY') : undefined);
+  const apiKey = options.apiKey?.trim() ?? (href === envBase() ? env('OPENAI_API_KEY') : undefined);
 
   const headers: Record<string, string> = { 'content-type': 'application/json' };
   if (apiKey) headers.authorization = `Bearer ${apiKey}`;
@@ -114,9 +115,7 @@ export function endpointOf(options: OpenAIOptions): Endpoint {
     keyAdvice:
       apiKey || secrets.length
         ? 'Check the API key, and its access to this model.'
-        : href === envBase
-          ? 'No key was sent: pass apiKey, or set OPENAI_API_KEY.'
-          : 'No key was sent: pass apiKey. OPENAI_API_KEY is never sent to another base URL.',
+        : 'No key was sent: pass apiKey, or set OPENAI_API_KEY, which is never sent to another base URL given in code.',
   };
 }
 
