@@ -2,11 +2,11 @@
 
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 import { type JsonSchema, Schema } from '../core/index.ts';
 import { printable } from '../progress/index.ts';
-import { GENERATED, validatorModule } from './standalone.ts';
+import { loadModule } from './agent.ts';
+import { GENERATED, NOT_COMPILED, validatorModule } from './standalone.ts';
 
 const HELP = `Usage: deeploop compile <module…> [options]
 
@@ -45,7 +45,8 @@ export async function compile(argv: string[]): Promise<number> {
     if (missing) throw new Error(`There is no file ${missing}.`);
     return await (values.check ? check : write)(modules, out);
   } catch (error) {
-    console.error(`deeploop compile: ${printable((error as Error).message)}`);
+    const advice = 'It starts a run as it loads. Export the agent or its tools from a module that does not.';
+    console.error(`deeploop compile: ${printable((error as Error).message.replace(NOT_COMPILED, advice))}`);
     return 2;
   }
 }
@@ -103,13 +104,6 @@ function save(files: File[]): void {
     writeFileSync(file, text);
   }
 }
-
-const loadModule = (file: string): Promise<object> =>
-  import(pathToFileURL(file).href).catch((error) => {
-    const advice =
-      error?.code === 'ERR_UNKNOWN_FILE_EXTENSION' ? '. TypeScript needs Node 22.18 or later, or tsx.' : '';
-    throw new Error(`Cannot load ${file}: ${error?.message ?? error}${advice}`);
-  });
 
 /** Each schema once. Rejects if one is malformed, or if a module has none. */
 async function schemasOf(modules: string[]): Promise<JsonSchema[]> {

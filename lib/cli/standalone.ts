@@ -4,6 +4,7 @@ import { buildValidator } from '../core/ajv.ts';
 import type { JsonSchema } from '../core/index.ts';
 
 export const GENERATED = '// Written by `deeploop compile`. Do not edit.';
+export const NOT_COMPILED = 'No validator was compiled for this schema. Run `deeploop compile` again.';
 
 /** ajv's code would `require` these from ajv, which a page cannot do, nor a project that does not itself depend on it. */
 const HELPERS: Record<string, string> = {
@@ -57,7 +58,7 @@ export default function validator(schema) {
   compiled ??= new Map([
 ${entries.join('')}  ]);
   const validate = compiled.get(JSON.stringify(schema));
-  if (!validate) throw new Error('No validator was compiled for this schema. Run \`deeploop compile\` again.');
+  if (!validate) throw new Error('${NOT_COMPILED}');
   return (value) => (validate(value) ? [] : validate.errors);
 }
 `;

@@ -8,9 +8,9 @@ export interface Panel {
 }
 
 const COLUMNS = 3;
-const [PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT, TOP] = [320, 124, 132, 19, 44];
+const [PANEL_WIDTH, LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT, TOP] = [320, 126, 118, 19, 44];
 
-const STYLE = `text { font: 12px system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif; fill: #737b85 }
+const STYLE = `text { font: 12px system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif; fill: #79818b }
 .title { font-size: 13px; font-weight: 600 } rect { fill: #8b949e; opacity: .6 }
 .ours text, .ours rect { fill: #2f7de1; opacity: 1; font-weight: 700 }`;
 

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, writeFileSync } from 'node:fs';
-import { availableParallelism, cpus } from 'node:os';
+import { availableParallelism, cpus, loadavg } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { node24, root } from '../embedding/package.ts';
@@ -83,7 +83,9 @@ const bench: Bench = {
 };
 
 const page = join(root, 'docs/performance.md');
-const machine = `${cpus()[0]?.model}, ${availableParallelism()} cores, ${process.platform}, Node ${process.versions.node}; medians of ${repeats}.`;
+const build = process.features.cached_builtins ? '' : ' (a build with no code cache for its built-in modules)';
+const machine = `Measured on ${cpus()[0]?.model}, ${availableParallelism()} cores, ${process.platform}, Node ${process.versions.node}${build}. \
+Repeats: ${repeats}. Load average at the start: ${loadavg()[0]?.toFixed(1)}.`;
 console.log(machine);
 for (const name of chosen) {
   const { text, files = {} } = await sections[name](bench);

@@ -96,6 +96,8 @@ t.test('a mistake is named, and changes no file', async (t) => {
     'throws.js': "throw new Error('No database.');",
     'empty.js': 'export const answer = 42;',
     'malformed.js': "export const tools = [{ name: 'x', run() {}, parameters: { properties: { a: 'string' } } }];",
+    'runs.js': `${IMPORTS}import validator from './validators.js';
+      await createAgent({ model() {}, tools: [${tool('a')}], validator }).run('Go.');`,
     'mine.d.mts': 'export {};',
   });
   const before = list();
@@ -103,6 +105,7 @@ t.test('a mistake is named, and changes no file', async (t) => {
     [[], /Name a module/],
     [['absent.js'], /no file absent\.js/],
     [['throws.js'], /Cannot load throws\.js: No database/],
+    [['runs.js'], /starts a run as it loads/],
     [['empty.js'], /empty\.js exports no agent, tool or schema/],
     [['malformed.js'], /tools\.0\.parameters in malformed\.js.*#\/properties\/a must be a schema/],
     [['good.js', '-o', 'good.js'], /good\.js was not written by this command/],

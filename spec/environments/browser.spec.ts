@@ -79,8 +79,8 @@ t.test('under that CSP, a bare JSON Schema fails before any model call', needsBr
   const { server, page, output, problems } = await openPage(t, 'ajv');
   t.match(await output(), NAMES_BOTH_WAYS);
   t.same(server.requests, []);
-  if (!problems.length) await page.waitForEvent('console');
-  t.same(problems, ['CSP eval'], 'a breach of the policy is seen');
+  // The breach is reported a moment later. This times out if the other tests could not have seen one.
+  while (!problems.includes('CSP eval')) await page.waitForEvent('console');
 });
 
 t.test('where eval is allowed, ajv is fetched and checks a bare JSON Schema', needsBrowser, async (t) => {

@@ -49,24 +49,20 @@ for (const [name, flags] of [
   });
 }
 
-t.test(
-  'deno, with the model given in code and leave to use the network alone',
-  { ...needs(binary('deno')), todo: 'openai() reads the environment' },
-  async (t) => {
-    const [server, folder] = [await jobServer(t), await projectWith('ajv')];
-    writeFileSync(
-      join(folder, 'explicit.js'),
-      `import { openai } from 'deeploop';
+t.test('deno, with the model given in code and only the network allowed', needs(binary('deno')), async (t) => {
+  const [server, folder] = [await jobServer(t), await projectWith('ajv')];
+  writeFileSync(
+    join(folder, 'explicit.js'),
+    `import { openai } from 'deeploop';
     import { supportAgent } from './agent.js';
     const model = openai({ model: 'scripted', baseURL: '${server.url}', apiKey: 'none' });
     console.log((await supportAgent(model).run('${REQUEST}')).answer);`,
-    );
-    const args = ['run', `--allow-net=${new URL(server.url).host}`, 'explicit.js'];
-    t.strictSame(await execute(binary('deno'), args, folder, QUIET), {
-      failed: false,
-      stdout: `${ANSWER}\n`,
-      stderr: '',
-    });
-    server.checkJob();
-  },
-);
+  );
+  const args = ['run', `--allow-net=${new URL(server.url).host}`, 'explicit.js'];
+  t.strictSame(await execute(binary('deno'), args, folder, QUIET), {
+    failed: false,
+    stdout: `${ANSWER}\n`,
+    stderr: '',
+  });
+  server.checkJob();
+});

@@ -13,11 +13,13 @@ export const embedding = join(root, 'scripts/embedding');
 export const binary = (name) => join(embedding, 'node_modules/.bin', name);
 export const needs = (path) => ({ skip: !existsSync(path) && 'needs what .ci/embedding installs' });
 
-/** Never rejects. The program sees none of this process's environment but PATH. */
+/** Never rejects. It goes through `env -i`, because tap puts its own loader into any process that a spec starts. */
 export const execute = (program, args, cwd, env = {}) =>
   new Promise((resolve) => {
-    const options = { cwd, env: { PATH: process.env.PATH, HOME: cwd, ...env }, timeout: 120_000 };
-    execFile(program, args, options, (error, stdout, stderr) => resolve({ failed: !!error, stdout, stderr }));
+    const settings = Object.entries({ PATH: process.env.PATH, HOME: cwd, ...env }).map((pair) => pair.join('='));
+    execFile('env', ['-i', ...settings, program, ...args], { cwd, timeout: 120_000 }, (error, stdout, stderr) =>
+      resolve({ failed: !!error, stdout, stderr }),
+    );
   });
 
 function copyPackage(name, folder) {
