@@ -1,5 +1,5 @@
-import type { Stats } from 'node:fs';
-import { type FileHandle, mkdir, open, readlink, realpath, stat } from 'node:fs/promises';
+import { type Stats, statSync } from 'node:fs';
+import { type FileHandle, mkdir, open, readlink, realpath } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Journal, JournalWriter } from '../core/index.ts';
@@ -19,9 +19,9 @@ export function fileJournal(file: string | URL): FileJournal {
   const path = resolve(file instanceof URL ? fileURLToPath(file) : file);
   return {
     path,
-    read: async () => ((await find(path)) ? (await decode(path)).events : []),
+    read: async () => (find(path) ? (await decode(path)).events : []),
     async open() {
-      if (!(await find(path))) await makeFolder(dirname(path));
+      if (!find(path)) await makeFolder(dirname(path));
       const target = await followLinks(path);
       const held = await lock(`${target}.lock`);
       return writer(target, held).catch(async (error) => {
@@ -34,14 +34,14 @@ export function fileJournal(file: string | URL): FileJournal {
 
 /** Leaves the file as it is until the first append, so a run that is refused changes nothing. */
 async function writer(path: string, held: Lock): Promise<JournalWriter> {
-  let known = await find(path);
+  let known = find(path);
   let { events, crc, length, missing } = known ? await decode(path) : empty();
   let handle: FileHandle | undefined;
 
   /** The lock does not stop an editor, or a writer that comes by a hard link. This notices them. */
-  async function expectSize(size: number | undefined): Promise<void> {
-    const [now, isHeld] = await Promise.all([find(path), held.isHeld()]);
-    if (isHeld && now?.size === size && now?.ino === known?.ino) return;
+  function expectSize(size: number | undefined): void {
+    const now = find(path);
+    if (held.isHeld() && now?.size === size && now?.ino === known?.ino) return;
     throw new Error(`${path} was changed, removed or taken over during this run, so the run has stopped.`);
   }
 
@@ -64,12 +64,13 @@ async function writer(path: string, held: Lock): Promise<JournalWriter> {
         crc = encoded.crc;
       }
       const bytes = Buffer.concat(lines);
-      await expectSize(handle ? length : known?.size);
+      expectSize(handle ? length : known?.size);
       const file = handle ?? (await begin());
       await file.appendFile(bytes);
       length += bytes.length;
       missing = '';
-      await Promise.all([file.datasync(), expectSize(length)]);
+      await file.datasync();
+      expectSize(length);
     },
     async close() {
       try {
@@ -81,12 +82,11 @@ async function writer(path: string, held: Lock): Promise<JournalWriter> {
   };
 }
 
-async function find(path: string): Promise<Stats | undefined> {
-  const found = await stat(path).catch((error) => {
-    if (error.code !== 'ENOENT') throw error;
-  });
+/** Synchronous, since each append looks twice, and the thread pool costs far more than the look. */
+function find(path: string): Stats | undefined {
+  const found = statSync(path, { throwIfNoEntry: false });
   if (found && !found.isFile()) throw new Error(`${path} is a folder or a device. A journal needs the path of a file.`);
-  return found ?? undefined;
+  return found;
 }
 
 /** So that every path to a file leads to one lock, even before the file exists. */

@@ -2,6 +2,7 @@
 // whose name tells its holder apart from every other process, and whose time the holder keeps fresh.
 
 import { createHash, randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, readlink, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
@@ -13,7 +14,7 @@ const HEARTBEAT = 1000;
 
 export interface Lock {
   /** False once another process has taken this one for dead. */
-  isHeld(): Promise<boolean>;
+  isHeld(): boolean;
   release(): Promise<void>;
 }
 
@@ -53,7 +54,7 @@ export async function lock(folder: string): Promise<Lock> {
   const heart = setInterval(beat, HEARTBEAT).unref();
   await beat(); // The draft may have waited out a lease.
   return {
-    isHeld: async () => (await touchedAt(claim)) !== undefined,
+    isHeld: () => existsSync(claim),
     release() {
       clearInterval(heart);
       return remove(folder, name);
