@@ -73,9 +73,10 @@ const isTorn = (line: string, previous: number) =>
 function checkHeader(path: string, line: string): void {
   if (line === HEADER) return;
   const { journal, format } = (parseJson(line) ?? {}) as Record<string, unknown>;
-  if (journal === 'deeploop' && format !== JOURNAL_FORMAT) {
+  if (journal === 'deeploop' && typeof format === 'number' && format !== JOURNAL_FORMAT) {
     throw new Error(`${path} has format ${format}, and this release reads format ${JOURNAL_FORMAT}. Upgrade deeploop.`);
   }
+  if (journal === 'deeploop') throw new Error(`${path} is damaged: it was reformatted. Restore the file from a copy.`);
   throw new Error(`${path} is not a journal: its first line must be ${HEADER}, in UTF-8. Choose another path.`);
 }
 

@@ -11,6 +11,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 /** In milliseconds. A holder that cannot be looked up is taken for dead once its claim is as old as the lease. */
 const LEASE = 10_000;
 const HEARTBEAT = 1000;
+/** The holder's pid, start time and process table, and an id for this claim. */
+const CLAIM = /^\d+\.\d*\.[\da-f]{16}\.[\da-f]{8}$/;
 
 export interface Lock {
   /** False once another process has taken this one for dead. */
@@ -34,6 +36,7 @@ export async function lock(folder: string): Promise<Lock> {
       if (!refusal) break;
       if (tries === 10) throw refusal;
       for (const claim of await readdir(folder).catch(() => [])) {
+        if (!CLAIM.test(claim)) throw new Error(`${folder} is needed as a lock, but holds ${claim}. Move that away.`);
         if (await isAlive(folder, claim, table)) {
           throw new Error(
             `Another run holds ${folder}, in process ${Number.parseInt(claim, 10)}. ` +

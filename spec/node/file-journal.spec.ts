@@ -102,6 +102,7 @@ t.test('damage is refused with its line, even if it is JSON, and the file is lef
   await isRefused(`${header}${one}null\n`, /damaged at line 3/);
   await isRefused(`${header}${one.slice(0, 20)}\n${two}`, /damaged at line 2/);
   await isRefused(header + one + two.replace('二', '三').trim(), /damaged at line 3/);
+  await isRefused(`{"format": 1, "journal": "deeploop"}\n${one}`, /was reformatted/);
   await isRefused(Buffer.concat([SOUND, SOUND]), /damaged at line 5/);
 });
 
@@ -260,12 +261,13 @@ t.test("a dead writer's pid may be reused", { skip: process.platform !== 'linux'
   await t.resolves(append(path, EVENTS));
 });
 
-t.test('a stray file in the lock folder does not block it', async (t) => {
+t.test("somebody else's file in the lock's place is never removed", async (t) => {
   const path = newPath();
   fs.mkdirSync(`${path}.lock`);
-  fs.writeFileSync(`${path}.lock/.DS_Store`, '');
+  fs.writeFileSync(`${path}.lock/notes.txt`, '');
   fs.utimesSync(claimOn(path), 0, 0);
-  await t.resolves(append(path, EVENTS));
+  await t.rejects(append(path, EVENTS), /holds notes.txt/);
+  t.same(fs.readdirSync(`${path}.lock`), ['notes.txt']);
 });
 
 const CONTAINER = ['unshare', '--pid', '--kill-child', '--mount-proc'];
