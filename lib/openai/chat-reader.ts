@@ -147,7 +147,7 @@ function merge(held: Loose, piece: Loose): Loose {
     const last = list.at(-1);
     const key = /(text|summary|thinking)$/.exec(entry?.type)?.[0];
     const continues = key && last?.type === entry.type && last.index === entry.index && !(last.signature && entry[key]);
-    if (!continues) list.push(entry);
+    if (!continues) list.push(structuredClone(entry));
     else
       for (const field in entry)
         last[field] = field === key ? merge(last[key], entry[key] ?? '') : entry[field] || last[field];

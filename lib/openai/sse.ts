@@ -1,8 +1,10 @@
 import { parseJson } from '../core/index.ts';
+import { repeatParser } from './repeats.ts';
 
 /** Splits server-sent events, however their text is chunked, and hands on each one's JSON. */
 export class SseParser {
   readonly #onData: (data: unknown, isError: boolean) => void;
+  readonly #parse = repeatParser();
   #line = '';
   /** Data lines that are not JSON by themselves, held until their event ends. */
   #held = '';
@@ -53,7 +55,7 @@ export class SseParser {
     if (line.startsWith('data:')) {
       // A line that is whole JSON is an event by itself: some servers leave out the blank line.
       const text = line.slice(5);
-      const data = this.#held ? undefined : dataOf(text);
+      const data = this.#held ? undefined : isDone(text) ? '[DONE]' : this.#parse(text);
       if (data === undefined) this.#held += text.trim() && `${text}\n`;
       else if (this.#event !== 'ping') this.#onData(data, this.#event === 'error');
     } else if (!line) {
@@ -66,4 +68,4 @@ export class SseParser {
   }
 }
 
-const dataOf = (text: string): unknown => (text.length < 9 && text.trim() === '[DONE]' ? '[DONE]' : parseJson(text));
+const isDone = (text: string): boolean => text.length < 9 && text.trim() === '[DONE]';

@@ -1,7 +1,8 @@
 import { deepStrictEqual, ok } from 'node:assert';
-import { textOf } from 'deeploop';
+import { parseJson, textOf } from 'deeploop';
 import fc from 'fast-check';
 import t from 'tap';
+import { repeatParser } from '../../lib/openai/repeats.ts';
 import { scripted } from '../support.ts';
 import { ask, frame, replay, stream } from './support.ts';
 
@@ -171,4 +172,27 @@ t.test('no split or truncation of a stream gives a different success', async (t)
     if (cut.error) ok(cut.error.passing, cut.error.message);
     else deepStrictEqual(cut.reply.message, reply.message);
   });
+});
+
+t.test('parsing by template gives what JSON.parse gives', async (t) => {
+  const tricky = fc.constantFrom('","content":"', '\\', '\0probe', '"}}],"error":{"content":"');
+  const text = fc.oneof(words, tricky);
+  const line = fc.oneof(
+    { weight: 20, arbitrary: text.map((content) => JSON.stringify({ id: 'a', delta: { content }, n: null })) },
+    { weight: 1, arbitrary: text.map((raw) => `{"id":"a","delta":{"content":"${raw}"},"n":null}`) },
+    { weight: 1, arbitrary: fc.json().map((json) => `{"id":"a","delta":{"content":${json}},"n":null}`) },
+    { weight: 1, arbitrary: text.map((content) => `{"content":${JSON.stringify(content)},"content":"\\u0000probe"}`) },
+  );
+  let reused = 0;
+  await holds(t, fc.array(line, { minLength: 60, maxLength: 80 }), async (lines) => {
+    const parse = repeatParser();
+    let last = {};
+    for (const line of lines) {
+      const value = parse(line);
+      deepStrictEqual(value, parseJson(line));
+      if (value && value === last) reused++;
+      last = value;
+    }
+  });
+  t.ok(reused > 1000);
 });
