@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Plugin, slice, type Tool } from '../core/index.ts';
+import { warnOnce } from '../plugins/warnings.ts';
 import { frontMatter } from './front-matter.ts';
 import { existingFolder, Root } from './root.ts';
 import * as schemas from './schemas.ts';
@@ -82,16 +83,11 @@ export function skills(dir: string, ...more: string[]): Plugin {
     },
   };
 
-  const warned = new WeakSet<object>();
   return {
     name: 'skills',
     instructions: instructions.filter(Boolean).join('\n\n'),
     tools: found.size ? [readSkill] : [],
-    wrapAgent(next, { tree, emit }) {
-      if (!warned.has(tree)) for (const message of warnings) emit({ type: 'warning', message });
-      warned.add(tree);
-      return next();
-    },
+    wrapAgent: warnOnce(warnings),
   };
 }
 

@@ -1,6 +1,7 @@
 // The tools of an MCP server, through the user's own client: either line of the official one, or anything like them.
 
-import { checkOptions, type JsonSchema, type Plugin, Schema, type Tool, type Validator } from '../core/index.ts';
+import { checkOptions, hash, type JsonSchema, type Plugin, Schema, type Tool, type Validator } from '../core/index.ts';
+import { warnOnce } from './warnings.ts';
 
 export interface McpTool {
   name: string;
@@ -61,16 +62,7 @@ export async function mcp(client: McpClient, options: McpOptions = {}): Promise<
     }
   }
 
-  const warned = new WeakSet<object>();
-  return {
-    name: 'mcp',
-    tools: [...tools.values()],
-    wrapAgent(next, { tree, emit }) {
-      if (!warned.has(tree)) for (const message of warnings) emit({ type: 'warning', message });
-      warned.add(tree);
-      return next();
-    },
-  };
+  return { name: 'mcp', tools: [...tools.values()], wrapAgent: warnOnce(warnings) };
 }
 
 /** A result schema that accepts anything, in the forms that the two clients take. */
@@ -125,9 +117,7 @@ function legalNames(names: string[]): (name: string) => string {
   return (name) => {
     const plain = clean(name);
     if (plain.length <= 64 && !BUILT_IN.includes(plain) && (plain === name || uses.get(plain) === 1)) return plain;
-    let hash = 0x811c9dc5; // FNV-1a
-    for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
-    return `${plain.slice(0, 56)}_${(hash >>> 0).toString(36)}`;
+    return `${plain.slice(0, 56)}_${hash(name).toString(36)}`;
   };
 }
 
