@@ -91,7 +91,7 @@ for (const name of chosen) {
   const { text, files = {} } = await sections[name](bench);
   console.log(`\n## ${name}\n\n${text}`);
   if (!values.write) continue;
-  rewrite(page, 'machine', machine);
+  if (name === 'peers') rewrite(page, 'machine', machine);
   rewrite(page, name, text);
   for (const [file, content] of Object.entries(files)) writeFileSync(join(root, 'docs', file), content);
 }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer, request as forward } from 'node:http';
 import { createRequire } from 'node:module';
 import { delimiter, join } from 'node:path';
@@ -87,4 +87,12 @@ t.test('where eval is allowed, ajv is fetched and checks a bare JSON Schema', ne
   const opened = await openPage(t, 'ajv', html.replace("'self'", "'self' 'unsafe-eval'"));
   await approvesAfterReload(t, opened);
   t.ok(opened.lazyLoads.length);
+});
+
+t.test('each portable entry point bundles whole, with no polyfill or external', async (t) => {
+  const folder = await projectWith('compiled');
+  for (const name of ['deeploop', 'deeploop/plugins', 'deeploop/progress', 'deeploop/postgres']) {
+    writeFileSync(join(folder, 'entry.js'), `export * from '${name}';`);
+    await t.resolves(bundle(folder, 'entry.js'), name);
+  }
 });

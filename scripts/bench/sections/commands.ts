@@ -27,11 +27,16 @@ export async function commands(bench: Bench): Promise<Report> {
   );
 
   const load = { title: 'small requests', job: { steps: 0 }, runs: Math.ceil(30_000 * bench.scale), atOnce: 16 };
-  const [served = {}] = await interleaved([load], bench.repeats, (each) => runWorkload(bench, 'bare', each));
+  const [served = {}] = await interleaved([load], bench.repeats, async (each) => {
+    const elapsed = stopwatch();
+    return { ...(await runWorkload(bench, 'bare', each)), serverCpu: elapsed().cpu };
+  });
+  const cost = figure((Number(served.serverCpu) / load.runs) * 1000);
   const rate = figure((load.runs / Number(served.wall)) * 1000);
   return {
     text: `${table([['From spawn to exit', 'Wall ms'], ...cases.map(({ title }, i) => [title, figure(starts[i]?.wall)])])}
 
-\`mockServer\` answers ${rate} small streamed requests a second, in strict mode, over ${load.atOnce} connections from another process.`,
+\`mockServer\` answers ${rate} small streamed requests a second, in strict mode, over ${load.atOnce} connections from another process.
+Each takes it ${cost} µs of CPU time.`,
   };
 }
