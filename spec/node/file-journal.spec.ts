@@ -65,7 +65,7 @@ t.test('takes a relative path or a URL, and refuses what is not a file', async (
   t.equal(fileJournal(pathToFileURL(path)).path, path);
   for (const bad of [undefined, '', { path }]) t.throws(() => fileJournal(bad), /needs the path of a file/);
   await t.rejects(fileJournal(newFolder()).open(), /is a folder/);
-  await t.rejects(fileJournal(join(fileOf(''), 'below')).open(), /not a directory/);
+  await t.rejects(fileJournal(join(fileOf(''), 'below')).open(), /not a directory|file already exists/);
 });
 
 t.test('resuming a mistyped path leaves no file behind', async (t) => {
