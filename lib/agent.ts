@@ -76,9 +76,10 @@ export function createAgent<Output = unknown>(options: AgentOptions<Output>): Ag
 }
 
 function checkRunOptions(owner: string, options: RunOptions, types: typeof RUN_OPTIONS & { answers?: string }): void {
-  checkOptions(owner, options, types);
-  if (Number.isNaN(Number(options.stopAt ?? 0)))
-    throw new TypeError('stopAt must be a valid Date, or epoch milliseconds.');
+  checkOptions(owner, options, types, 'run(textOrMessages, { journal: fileJournal(path) }), or resume({ journal }).');
+  // A number this small is a duration, and would pause the run at once.
+  const time = Number(options.stopAt ?? 0);
+  if (!(time < 1000 || time > 1e11)) throw new TypeError('stopAt is a time: a Date, or Date.now() + milliseconds.');
 }
 
 function starting(input: Input, options: RunOptions): Start {

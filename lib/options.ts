@@ -63,6 +63,9 @@ const SHARED: OptionTypes<Omit<AgentOptions, 'limits'>> = {
   validator: 'function',
 };
 
+const USAGE =
+  '{ model: openai({ model, body: { temperature } }), tools, plugins, subagents: [{ name, description }] }.';
+
 const PLUGIN = {
   name: 'string',
   tools: 'array',
@@ -78,7 +81,12 @@ const PLUGIN = {
 
 export function checkAgentOptions(options: Partial<AgentOptions & SubagentOptions>, isRoot: boolean): void {
   const owner = isRoot ? 'createAgent' : `Sub-agent "${options?.name}"`;
-  checkOptions<object>(owner, options, { ...SHARED, ...(isRoot ? { limits: 'object' } : { description: 'string' }) });
+  checkOptions<object>(
+    owner,
+    options,
+    { ...SHARED, ...(isRoot ? { limits: 'object' } : { description: 'string' }) },
+    USAGE,
+  );
   const { model, name, language = 'en', todos, offload, limits, prompts, plugins = [] } = options;
   checkName('An agent', isRoot ? (name ?? 'main') : name);
   if (isRoot && !model) throw new TypeError("createAgent needs a model, such as openai({ model: '…' }).");
@@ -95,6 +103,7 @@ export function checkAgentOptions(options: Partial<AgentOptions & SubagentOption
     );
   for (const plugin of plugins) {
     if (plugin instanceof Promise) throw new TypeError(`${owner}: a plugin is a promise. Await it first.`);
-    checkOptions<object>('A plugin', plugin, PLUGIN);
+    checkOptions<object>('A plugin', plugin, PLUGIN, 'plugins: [approval({ tools }), { name, wrapTool }].');
+    if (plugin.reduce?.constructor.name === 'AsyncFunction') throw new TypeError("A plugin's reduce cannot be async.");
   }
 }

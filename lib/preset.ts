@@ -113,7 +113,7 @@ function subagentsOf(options: Options, prompts: Prompts, isRoot: boolean): Subag
   for (const [index, name] of names.entries()) {
     if (names.indexOf(name) !== index) throw new TypeError(`Two sub-agents are named "${name}". Rename or remove one.`);
     if (!subagents[index]?.description)
-      throw new TypeError(`Sub-agent "${name}" needs a description, for the model to choose by.`);
+      throw new TypeError(`Sub-agent ${name ?? index} needs a description. List its options, not a created agent.`);
   }
   if (!generalPurpose || names.includes('general-purpose')) return [...subagents];
   return [{ ...shared, name: 'general-purpose', description: prompts.generalPurpose }, ...subagents];

@@ -8,7 +8,8 @@ const sub = { name: 'sub', description: 'Sub.' };
 t.test('bad configuration throws at creation, and names the cause', async (t) => {
   for (const [options, message] of [
     [{ model: undefined }, /needs a model/],
-    [{ model: 'gpt' }, /function for "model", got string/],
+    [{ model: 'gpt' }, /function for "model", got string.*openai\(/],
+    [{ plugins: [{ async reduce() {} }] }, /cannot be async/],
     [{ instruction: 'x' }, /no option "instruction".*instructions/],
     [{ tools: { add } }, /array for "tools"/],
     [{ tools: [add, add] }, /Two tools are named "add"/],
@@ -28,6 +29,7 @@ t.test('bad configuration throws at creation, and names the cause', async (t) =>
     t.throws(() => createAgent({ model, ...options }), message);
   }
   t.throws(() => defineTool({ name: 'x', execute() {} }), /no option "execute"/);
+  await t.rejects(createAgent({ model }).run('Go', { stopAt: 30_000 }), /Date.now\(\) \+/);
   await t.rejects(createAgent({ model }).run('Go', { abortSignal: null }), /no option "abortSignal"/);
 });
 

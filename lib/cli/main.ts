@@ -64,7 +64,7 @@ export type Flags = ReturnType<typeof parse>['values'];
 /** Resolves with the exit status. */
 export async function main(argv: string[]): Promise<number> {
   try {
-    const { values: flags, positionals } = parse(argv);
+    const { values: flags, positionals } = parse(argv.join() === 'help' ? ['--help'] : argv);
     if (flags.help || flags.version) {
       console.log(flags.help ? HELP : createRequire(import.meta.url)('deeploop/package.json').version);
       return 0;
@@ -75,7 +75,8 @@ export async function main(argv: string[]): Promise<number> {
     const { session } = await import('./session.ts');
     return await session(task, flags);
   } catch (error) {
-    console.error(`deeploop: ${printable(String((error as Error)?.message ?? error))}`);
+    const message = String((error as Error)?.message ?? error).replace(/To specify a positional.*/s, 'See --help.');
+    console.error(`deeploop: ${printable(message)}`);
     return 2;
   }
 }

@@ -1,7 +1,7 @@
 // Running a turn's tool calls. Each gets exactly one result or stays open, and none runs twice.
 
 import type { CorePrompts } from './definition.ts';
-import { messageOf } from './errors.ts';
+import { Failure, failed, messageOf } from './errors.ts';
 import type { Args } from './events.ts';
 import { errorText } from './history.ts';
 import { type Place, PlaceContext, wrap } from './hooks.ts';
@@ -55,7 +55,7 @@ async function validate({ agent }: Thread, { name, args }: Call): Promise<ValidC
   return { name, args: verdict.data as Args, registered, value: verdict.value, json: JSON.stringify(verdict.data) };
 }
 
-/** Commits one call's result. Whatever goes wrong with a call is a result, unless the run itself was cancelled. */
+/** Commits one call's result. Whatever goes wrong with a call is a result, but for a cancellation or a `Failure`. */
 async function settle(
   thread: Thread,
   parent: Scope,
@@ -73,10 +73,10 @@ async function settle(
         execute(place, call, valid),
       );
       if (!(result instanceof Halt || typeof result?.content === 'string'))
-        throw new TypeError('A wrapTool hook returned no result.');
+        throw new Failure('plugin', 'A wrapTool hook must return { content }, with a text.');
     } catch (cause) {
       if (parent.reason) return;
-      result = errorResult(cause);
+      result = cause instanceof Failure ? new Halt(failed(cause)) : errorResult(cause);
     } finally {
       place.scope.close();
     }
@@ -117,6 +117,7 @@ async function execute({ thread, scope: parent, id }: Place, call: Call, valid: 
     return output;
   } catch (cause) {
     parent.throwIfCancelled();
+    if (cause instanceof Failure) throw cause;
     return errorResult(cause);
   } finally {
     clearTimeout(timer);

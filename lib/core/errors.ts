@@ -1,3 +1,4 @@
+import type { Failed } from './events.ts';
 import { isObject, toText } from './json.ts';
 
 export type ErrorCode =
@@ -27,6 +28,12 @@ export class Failure extends Error {
   static from(code: ErrorCode, cause: unknown, prefix = ''): Failure {
     return cause instanceof Failure ? cause : new Failure(code, prefix + messageOf(cause), { cause });
   }
+}
+
+/** An error as the ending that it causes. */
+export function failed(error: unknown): Failed {
+  const { code, message, cause } = Failure.from('plugin', error, 'A plugin threw: ');
+  return { status: 'failed', code, message, cause };
 }
 
 /** The message of whatever was thrown, Error or not. Never a stack trace. */

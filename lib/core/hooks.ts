@@ -1,6 +1,7 @@
 // How plugins compose, and the context that their hooks and tools are given.
 
 import type { ChildOptions } from './definition.ts';
+import { Failure } from './errors.ts';
 import type { Fact, LiveEvent } from './events.ts';
 import type { Input } from './history.ts';
 import { type Call, type Context, Halt, type Plugin, type Step } from './plugin.ts';
@@ -31,12 +32,17 @@ export function wrap<In, Out>(
     if (!wrapper) continue;
     const next = (changed = input) => wrap(hook, place, changed, innermost, index + 1);
     const ctx = new PlaceContext(hook === 'wrapTool' ? { ...place, call: input as Call } : place, index);
-    return Promise.resolve(
-      hook === 'wrapAgent' ? wrapper.call(plugin, next, ctx) : wrapper.call(plugin, input, next, ctx),
-    );
+    const outcome = hook === 'wrapAgent' ? wrapper.call(plugin, next, ctx) : wrapper.call(plugin, input, next, ctx);
+    return Promise.resolve(outcome).then((result) => {
+      if (typeof result === 'object' && result) return result;
+      throw blame(plugin, hook, 'it must return what next() gives, or a value of that shape.');
+    });
   }
   return innermost(input);
 }
+
+export const blame = ({ name }: Plugin, hook: string, error: unknown): Failure =>
+  Failure.from('plugin', error, `The ${hook} of ${name ? `plugin "${name}"` : 'a plugin'} failed: `);
 
 const STEPS = ['model', 'finish', 'fail', 'note'];
 const MAX_NOTES = 20;
@@ -46,8 +52,13 @@ export async function decide(place: Place, proposed: Step): Promise<Step> {
   const { plugins } = place.thread.agent;
   let step = proposed;
   for (let index = plugins.length - 1; index >= 0; index--) {
-    const changed = plugins[index]?.decide?.(step, new PlaceContext(place, index));
-    if (changed) step = (await changed) ?? step;
+    const plugin = plugins[index] as Plugin;
+    try {
+      const changed = plugin.decide?.(step, new PlaceContext(place, index));
+      if (changed) step = (await changed) ?? step;
+    } catch (error) {
+      throw blame(plugin, 'decide', error);
+    }
   }
   // Either mistake would spin the loop without ever yielding to a timer or an abort.
   if (!STEPS.includes(step.type)) throw new TypeError(`decide must return nothing, or a step: ${STEPS.join(', ')}.`);
@@ -92,7 +103,8 @@ export class PlaceContext implements Context {
       const open = this.#thread.state.calls.get(callId);
       if (!call || !open) return new Halt({ status: 'paused', asks: [] });
       if (open.started && !inTool && !this.agent.tools.byName.get(call.name)?.tool.replayable) {
-        throw new Error('The tool ran, but a hook then tried to pause it. Pause before next(), or make the tool replayable.');
+                const message = 'The tool ran, but a hook then tried to pause it. Pause before next(), or make it replayable.';
+        throw new Failure('plugin', message);
       }
       const id = open.asks ? `${callId}#${open.asks.length + 1}` : callId;
       this.#thread.stage({ type: 'asked', id, callId, name: call.name, args: call.args });

@@ -28,7 +28,9 @@ export interface SavedJournal {
 /** A journal in memory. To move one, pass `JSON.parse(JSON.stringify(journal))` to a new one. */
 export function memoryJournal(saved?: SavedJournal): Journal & { toJSON(): SavedJournal } {
   if (saved && (saved.format !== JOURNAL_FORMAT || !Array.isArray(saved.events))) {
-    throw new TypeError(`memoryJournal reads { format: ${JOURNAL_FORMAT}, events }, but got format ${saved.format}.`);
+    throw new TypeError(
+      `memoryJournal reads { format: ${JOURNAL_FORMAT}, events }, but got ${typeof saved === 'string' ? 'a text: JSON.parse it first' : `format ${saved.format}`}.`,
+    );
   }
   const events = [...(saved?.events ?? [])];
   let held = false;

@@ -2,7 +2,7 @@
 
 import { runCalls } from './calls.ts';
 import type { Definition } from './definition.ts';
-import { Failure } from './errors.ts';
+import { Failure, failed } from './errors.ts';
 import type { Ending, Failed, Paused } from './events.ts';
 import { replyEvent } from './history.ts';
 import { decide, type Place, wrap } from './hooks.ts';
@@ -73,6 +73,7 @@ async function callModel({ thread, scope }: Place, request: ModelRequest): Promi
   const emit = thread.run.options.onEvent && !request.aside ? thread.emit.bind(thread) : undefined;
   try {
     const reply = await thread.agent.model(request, { signal: scope.signal, emit });
+    if (!reply?.message) throw new TypeError("A model must give { message: { role: 'assistant', content } }.");
     if (reply.usage) thread.stage({ type: 'usage', tokens: reply.usage });
     else thread.stage({ type: 'usage', estimate: requestTokens(request) + messageTokens(reply.message) });
     return reply;
@@ -94,14 +95,9 @@ export async function runThread(thread: Thread, scope: Scope): Promise<Ending> {
   const place = { thread, scope, id: `${thread.agentId}/in${state.inputs}` };
   const wrapped = async () => wrap('wrapAgent', place, undefined, () => loop(thread, scope).catch(fail));
   const outcome = await wrapped().catch(fail);
-  const ending = outcome instanceof Halt ? outcome.ending : (outcome ?? fail('wrapAgent returned nothing.'));
+  const ending = outcome instanceof Halt ? outcome.ending : outcome;
 
   const { cause, ...stored } = ending as Failed;
   await thread.commit({ type: 'agent.finished', ...stored });
   return ending;
-}
-
-export function failed(error: unknown): Failed {
-  const { code, message, cause } = Failure.from('plugin', error, 'A plugin threw: ');
-  return { status: 'failed', code, message, cause };
 }

@@ -1,11 +1,11 @@
 import type { Definition } from './definition.ts';
-import { Failure, messageOf } from './errors.ts';
+import { Failure, failed, messageOf } from './errors.ts';
 import type { AgentEvent, Answer, Done, Ending, Fact, Failed, Source, StoredEvent } from './events.ts';
 import { type Input, messagesOf } from './history.ts';
 import type { Place } from './hooks.ts';
 import { type Journal, memoryJournal } from './journal.ts';
 import { copyJson } from './json.ts';
-import { failed, runThread } from './loop.ts';
+import { runThread } from './loop.ts';
 import { Halt } from './plugin.ts';
 import { Scope } from './scope.ts';
 import type { Start } from './start.ts';

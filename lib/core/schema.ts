@@ -30,6 +30,8 @@ export type Validator = (schema: JsonSchema) => (value: unknown) => readonly Iss
 /** `data` is the JSON that passed, and `value` what the schema made of it. */
 export type Verdict = { data: unknown; value: unknown; problem?: undefined } | { problem: string };
 
+const CONSTRAINT = /^(type|properties|required|dependencies|(prefixI|i)tems|enum|const|not|if|\$ref|(all|any|one)Of)$/;
+
 /** A JSON Schema or a Standard Schema: what to show the model, and how to check what it sends. */
 export class Schema {
   readonly json: JsonSchema;
@@ -52,6 +54,11 @@ export class Schema {
   /** Rejects if the schema is malformed. */
   async compile(): Promise<Validate> {
     if (this.#validate) return this.#validate;
+    // Unknown keywords are ignored, so a bare list of fields would accept anything.
+    const keys = Object.keys(this.json);
+    if (keys.length && !keys.some((key) => CONSTRAINT.test(key))) {
+      throw new TypeError("A list of fields needs { type: 'object', properties: {…} } around it, or z.object(…).");
+    }
     const issuesOf = await (this.#validator ?? compileWithAjv)(this.json);
     this.#validate = (value) => {
       const issues = issuesOf(value);

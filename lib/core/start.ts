@@ -35,12 +35,16 @@ const startsWith = (messages: readonly Message[], start: readonly unknown[]): bo
 export const withAnswers =
   (answers: Record<string, Answer>): Start =>
   ({ state, run }) => {
-    if (!state.inputs) throw new Failure('journal', 'The journal is empty, so there is nothing to resume.');
+    if (!state.inputs)
+      throw new Failure('journal', 'The journal is empty, so there is nothing to resume. Check its path or id.');
     const { asks } = run.tree;
     const fresh = Object.entries(copyJson(answers)).flatMap(([id, answer]) => {
       const ask = asks.get(id);
       const refuse = (why: string) => new Failure('config', `The answer to "${id}" was not taken: ${why}.`);
-      if (!ask) throw refuse(`no ask has this id. The ids are: ${[...asks.keys()].join(', ') || 'none'}`);
+      if (!ask)
+        throw refuse(
+          `no ask of the user's latest turn has this id. The ids are: ${[...asks.keys()].join(', ') || 'none'}`,
+        );
       if (!isAnswer(answer))
         throw refuse("its decision must be 'approve', 'reject', or 'edit' (the only one with args)");
       if (!ask.answer) return [{ asked: ask.asked, answer }];

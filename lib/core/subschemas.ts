@@ -11,6 +11,8 @@ const HOLDS_NAMED_SCHEMAS = /^(properties|patternProperties|dependentSchemas|\$d
  */
 export function mapSchema(schema: unknown, change: (schema: JsonSchema) => JsonSchema, at = '#'): JsonSchema {
   if (!isObject(schema)) throw new TypeError(`${at} must be a schema such as { type: 'string' }.`);
+  if ('~standard' in schema && at !== '#')
+    throw new TypeError(`${at} is a Standard Schema. Use one for all of it, or none.`);
   const visit = (child: unknown, key: string) =>
     typeof child === 'boolean' ? child : mapSchema(child, change, `${at}/${key}`);
   const copy = { ...schema };

@@ -1,5 +1,7 @@
 import type { Definition } from './definition.ts';
 import type { Fact, LiveEvent, Source, StoredEvent } from './events.ts';
+import { blame } from './hooks.ts';
+import type { Plugin } from './plugin.ts';
 import type { Run } from './run.ts';
 import { reduce, State } from './state.ts';
 
@@ -28,8 +30,12 @@ export class Thread implements Source {
     reduce(this.state, event);
     const { plugins } = this.agent;
     for (let index = 0; index < plugins.length; index++) {
-      const plugin = plugins[index];
-      if (plugin?.reduce) this.own[index] = plugin.reduce(this.own[index], event);
+      const plugin = plugins[index] as Plugin;
+      try {
+        if (plugin.reduce) this.own[index] = plugin.reduce(this.own[index], event);
+      } catch (error) {
+        throw blame(plugin, 'reduce', error);
+      }
     }
   }
 

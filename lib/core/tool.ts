@@ -26,7 +26,8 @@ export function defineTool<Args>(tool: Tool<Args> & { parameters: StandardSchema
 // biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no type, so the tool states its own
 export function defineTool<Args = any>(tool: Tool<Args>): Tool<Args>;
 export function defineTool(tool: Tool): Tool {
-  checkOptions(`Tool "${tool?.name}"`, tool, TOOL_OPTIONS);
+  const usage = 'defineTool({ name, description, parameters, run }). Plugins, such as approval(…), go in plugins.';
+  checkOptions(tool?.name ? `Tool "${tool.name}"` : 'A tool', tool, TOOL_OPTIONS, usage);
   checkName('A tool', tool.name);
   if (!tool.run) throw new TypeError(`Tool "${tool.name}" needs a run function.`);
   if (/Generator/.test(tool.run.constructor.name))
@@ -80,10 +81,8 @@ export class Registry {
   async compile(): Promise<void> {
     for (const [name, { schema }] of this.byName) {
       try {
-        const { type, properties, $ref, anyOf, oneOf, allOf } = schema.json;
-        const implied = properties || $ref || anyOf || oneOf || allOf || !Object.keys(schema.json).length;
-        if (type ? type !== 'object' : !implied) throw new Error("They must be { type: 'object', properties: {…} }.");
         await schema.compile();
+        if ((schema.json.type ?? 'object') !== 'object') throw new Error("They must be of type: 'object'.");
       } catch (cause) {
         throw Failure.from('config', cause, `The parameters of tool "${name}" cannot be used. `);
       }

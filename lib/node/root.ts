@@ -84,9 +84,17 @@ function realPath(path: string, links = 0): string {
     if ((error as NodeJS.ErrnoException).code !== 'ENOENT' || links > 40 || dirname(path) === path) throw error;
   }
   const parent = realPath(dirname(path), links);
-  const real = join(parent, basename(path));
+  const real = join(parent, lookalike(parent, basename(path)));
   const isLink = lstatSync(real, { throwIfNoEntry: false })?.isSymbolicLink();
   return isLink ? realPath(resolve(parent, readlinkSync(real)), links + 1) : real;
+}
+
+/** A model cannot see whether an accent is composed, or what kind a space is. So it means the one name that looks the same. */
+function lookalike(folder: string, name: string): string {
+  const look = (text: string) => text.normalize().replace(/\p{Zs}/gu, ' ');
+  const wanted = look(name);
+  const alike = existsSync(folder) ? readdirSync(folder).filter((other) => look(other) === wanted) : [];
+  return alike.length === 1 ? (alike[0] as string) : name;
 }
 
 /** Checks a folder that the user named, and pins it against a later change of the working directory. */

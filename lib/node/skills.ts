@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { lstatSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Plugin, slice, type Tool } from '../core/index.ts';
 import { warnOnce } from '../plugins/warnings.ts';
@@ -34,7 +34,7 @@ export function skills(dir: string, ...more: string[]): Plugin {
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
       // A plain file is no skill, but a broken link or a locked folder may be one.
-      const isAbsent = code === 'ENOTDIR' || (code === 'ENOENT' && folder.endsWith(SHARED));
+      const isAbsent = code === 'ENOTDIR' || (code === 'ENOENT' && !lstatSync(folder, { throwIfNoEntry: false }));
       if (!isAbsent) warnings.push(`Skipped ${folder}: ${message}`);
       return [];
     }

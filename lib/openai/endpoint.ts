@@ -44,21 +44,26 @@ export interface Endpoint {
 const OPENAI = 'https://api.openai.com/v1';
 
 export function endpointOf(options: OpenAIOptions): Endpoint {
-  checkOptions('openai', options, {
-    model: 'string',
-    baseURL: 'string',
-    apiKey: 'string',
-    api: 'string',
-    headers: 'object',
-    body: 'object',
-    fetch: 'function',
-    contextWindow: 'count',
-    stream: 'boolean',
-    maxRetries: 'number',
-    retryDelay: 'number',
-    firstTokenTimeout: 'count',
-    idleTimeout: 'count',
-  });
+  checkOptions(
+    'openai',
+    options,
+    {
+      model: 'string',
+      baseURL: 'string',
+      apiKey: 'string',
+      api: 'string',
+      headers: 'object',
+      body: 'object',
+      fetch: 'function',
+      contextWindow: 'count',
+      stream: 'boolean',
+      maxRetries: 'number',
+      retryDelay: 'number',
+      firstTokenTimeout: 'count',
+      idleTimeout: 'count',
+    },
+    'createAgent({ model: openai({ model, baseURL, apiKey, body: { temperature } }) }).',
+  );
   const env = (name: string) => globalThis.process?.env?.[name]?.trim() || undefined;
   const model = options.model || env('OPENAI_MODEL');
   if (!model) throw new TypeError('openai needs a model: pass { model }, or set OPENAI_MODEL.');

@@ -109,7 +109,7 @@ export function compaction(prompts: Prompts): Plugin<Compacted> {
     return true;
   }
 
-  /** Shortens the unread results after the cut, if they take more than their share. `read_result` has the rest. */
+  /** Shortens the unread results after the cut, if they take more than their share. `expand_result` has the rest. */
   function previewsOf({ messages, agent }: Context, cut: number, room: number): Previews | undefined {
     const first = messages.findLastIndex(({ role }) => role !== 'tool') + 1;
     const texts = first > cut ? messages.slice(first).map(textOf) : [];
@@ -117,7 +117,7 @@ export function compaction(prompts: Prompts): Plugin<Compacted> {
     const shortened = texts.flatMap((text, i) => {
       const fits = charactersIn(text, each);
       if (fits === text.length) return [];
-      const content = agent.tools.byName.has('read_result') ? preview(text, fits, prompts) : clip(text, fits);
+      const content = agent.tools.byName.has('expand_result') ? preview(text, fits, prompts) : clip(text, fits);
       return [[first + i, { ...messages[first + i], content }]];
     });
     if (shortened.length) return { messages: Object.fromEntries(shortened), tokens: Math.max(room * SHARE.tail, 200) };

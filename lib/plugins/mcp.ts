@@ -31,7 +31,7 @@ export interface McpOptions {
   validator?: Validator;
 }
 
-const BUILT_IN = ['task', 'write_todos', 'read_result'];
+const BUILT_IN = ['task', 'write_todos', 'expand_result'];
 const MAX_PAGES = 1000;
 
 /** Lists the tools once. Each that cannot be used is left out, and is a `warning` event at the start of a run. */

@@ -41,7 +41,7 @@ export function offload(prompts: Prompts, tokens: number): Plugin<Offloaded> {
     async wrapTool(call, next, ctx) {
       const result = await next(call);
       const { tokens, saved } = ctx.own;
-      if (!('content' in result) || result.content.length <= tokens || call.name === 'read_result') return result;
+      if (!('content' in result) || result.content.length <= tokens || call.name === 'expand_result') return result;
       const { content } = result;
       const fits = charactersIn(content, tokens);
       if (fits === content.length) return result;
@@ -51,9 +51,9 @@ export function offload(prompts: Prompts, tokens: number): Plugin<Offloaded> {
 
     tools: [
       {
-        name: 'read_result',
-        description: prompts.readResult,
-        parameters: schemas.readResult,
+        name: 'expand_result',
+        description: prompts.expandResult,
+        parameters: schemas.expandResult,
         validator,
         replayable: true,
         run({ id, offset = 0, search }: { id: string; offset?: number; search?: string }, { own, messages }) {

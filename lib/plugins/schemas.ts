@@ -26,7 +26,7 @@ export const task = {
   required: ['subagent_type', 'description'],
 };
 
-export const readResult = {
+export const expandResult = {
   type: 'object',
   properties: { id: { type: 'string' }, offset: { type: 'integer' }, search: { type: 'string' } },
   required: ['id'],

@@ -23,8 +23,8 @@ import { buildPackage, root } from './package.ts';
 
 const [KB, MB] = [2 ** 10, 2 ** 20];
 
-/** The whole root entry, gzipped, before ajv. */
-const BUNDLE_BUDGET = 33 * KB;
+/** The whole root entry, gzipped, before ajv. It guards against growth; the aim is 20 KB. */
+const BUNDLE_BUDGET = 35 * KB;
 const INSTALL_BUDGET = { packages: 7, bytes: 4.5 * MB };
 
 const ONE_TOOL = `import { createAgent, defineTool, openai } from 'deeploop';

@@ -162,8 +162,8 @@ t.test('a second ask has its own id, so a repeated answer cannot approve it', as
 t.test('a hook cannot pause a call that has had its effect', async (t) => {
   const [pay, paid] = spy('pay');
   const review = { wrapTool: (call, next, { pause }) => next(call).then(pause) };
-  const { agent } = await setUp(t, [call('pay'), { text: 'Ok' }], { tools: [pay], plugins: [review] });
-  t.match(results(await agent.run('Go')), [/The tool ran.*Pause before/]);
+  const { agent } = await setUp(t, [call('pay')], { tools: [pay], plugins: [review] });
+  t.match(await failure(agent.run('Go')), { code: 'plugin', message: /The tool ran.*Pause before/ });
   t.equal(paid.length, 1);
 });
 
@@ -189,4 +189,12 @@ t.test('no value is silently changed on its way to or from a tool', async (t) =>
   t.match(results(await agent.run('Go')), [/^Error: id is too large/, /^The call ran, but.*Response/]);
   t.same(seen, [{ id: '1234567890123456789', n: 1e30 }]);
   t.throws(() => defineTool({ name: 'x', async *run() {} }), /not yield/);
+});
+
+t.test('a hook that forgets to return ends the run, and does not invite a repeat', async (t) => {
+  const [pay, paid] = spy('pay');
+  const log = { name: 'log', wrapTool: (call, next) => next(call).then(() => {}) };
+  const { agent } = await setUp(t, [call('pay')], { tools: [pay], plugins: [log] });
+  t.match(await failure(agent.run('Go')), { code: 'plugin', message: /wrapTool of plugin "log".*must return/ });
+  t.equal(paid.length, 1);
 });

@@ -189,6 +189,11 @@ t.test('a hook that throws fails the run, and one that hangs cannot hold an abor
   for (const step of [{ type: 'note', kind: 'again', text: 'Again' }, { type: 'stop' }]) {
     t.match(await failure(createAgent({ model, plugins: [{ decide: () => step }] }).run('Go')), { message: /decide/ });
   }
+  const counter = { name: 'counter', reduce: (_, { type }) => type === 'usage' && boom() };
+  t.match(await failure(createAgent({ model, plugins: [counter] }).run('Go')), {
+    code: 'plugin',
+    message: /reduce of plugin "counter"/,
+  });
   const stuck = createAgent({ model, plugins: [{ wrapModel: never }] });
   const controller = new AbortController();
   sleep(5).then(() => controller.abort());

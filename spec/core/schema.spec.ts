@@ -84,9 +84,11 @@ for (const [parameters, message] of [
   [object({}, { required: 'a' }), /required/],
   [object({ a: { $ref: '#/$defs/gone' } }), /gone/],
   [{ a: { type: 'string' } }, /type: 'object'/],
+  [{ a: z.string() }, /z\.object/],
+  [object({ a: z.string().min(5) }), /properties\/a is a Standard Schema/],
   [{ type: 'string' }, /type: 'object'/],
 ]) {
-  t.test(`${JSON.stringify(parameters)} fails the first run, even in a sub-agent`, async (t) => {
+  t.test(`${JSON.stringify(parameters).slice(0, 80)} fails the first run, even in a sub-agent`, async (t) => {
     const subagents = [{ name: 'sub', description: 'Sub.', tools: [spy('bad', undefined, { parameters })[0]] }];
     const { agent } = await setUp(t, [], { subagents });
     const error = await failure(agent.run('Go'));

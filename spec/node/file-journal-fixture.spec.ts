@@ -27,7 +27,7 @@ t.test("it resumes at its sub-agent's ask, with its plan, summary and saved resu
     t,
     [
       { text: 'Mailed.' },
-      { calls: [{ name: 'read_result', args: { id: 'r1bvmycg', search: 'needle' } }] },
+      { calls: [{ name: 'expand_result', args: { id: 'r1bvmycg', search: 'needle' } }] },
       plan('x Read', 'x 发邮件'),
       { text: 'All sent.' },
     ],

@@ -136,3 +136,10 @@ t.test('a missing path says what its nearest folder holds, unless that is closed
     'Error: private/b does not exist.',
   ]);
 });
+
+t.test('a name that only looks the same finds the file, and makes no twin', async (t) => {
+  const root = folder(t, { 'cafe\u0301/1\u202fPM.txt': 'Noon' });
+  const file_path = 'caf\u00e9/1 PM.txt';
+  t.match(await inRoot(t, root, ['read_file', { file_path }], ['write_file', { file_path, content: 'One' }]), [/Noon/]);
+  t.equal(contentOf(root, 'cafe\u0301/1\u202fPM.txt'), 'One');
+});

@@ -91,7 +91,7 @@ for (const model of [{ contextWindow: 8000 }, {}]) {
       if (!tools) return { text: 'SUMMARY' };
       if (messages.length === 2) return calls(...[1, 2, 3, 4, 5].map((n) => ['read', { n }]));
       const ids = [...JSON.stringify(messages.slice(-5)).matchAll(/with id (\w+)/g)].map(([, id]) => id);
-      return ids.length ? calls(...ids.map((id) => ['read_result', { id, search: 'middle' }])) : { text: 'Ok' };
+      return ids.length ? calls(...ids.map((id) => ['expand_result', { id, search: 'middle' }])) : { text: 'Ok' };
     };
     const { agent, requests } = await setUp(t, replies, { tools: [read] }, { contextWindow: 8000, model });
     await agent.run(REQUEST);

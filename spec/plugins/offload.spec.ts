@@ -12,17 +12,17 @@ t.test('a huge line is previewed, and paging gives back every character', async 
     t,
     ({ messages }, { step }) => {
       if (step === 0) return { calls: [{ name: 'dump', id: 'x'.repeat(1500) }] };
-      if (step === 1) return call('read_result', { id });
+      if (step === 1) return call('expand_result', { id });
       const [, page, offset] = /^(.*?)(?:\n\[Continues at offset (\d+) of \d+\.\])?$/s.exec(messages.at(-1).content);
       pages.push(page);
-      return offset ? call('read_result', { id, offset: Number(offset) }) : { text: 'Read' };
+      return offset ? call('expand_result', { id, offset: Number(offset) }) : { text: 'Read' };
     },
     { tools: [dump] },
     { strict: false, offSchema: true },
   );
   const [preview] = results(await agent.run('Go'));
   t.ok(preview.length < 2200);
-  t.match(preview, `${text.length} characters. For the rest, call read_result with id ${id}.`);
+  t.match(preview, `${text.length} characters. For the rest, call expand_result with id ${id}.`);
   t.ok(pages.join('') === text, 'nothing is dropped');
   t.ok(pages.every((page) => page.isWellFormed()));
   t.same(toolNames(requests.at(-1)), toolNames(requests[0]));
@@ -31,13 +31,13 @@ t.test('a huge line is previewed, and paging gives back every character', async 
 
 t.test('a search gives offsets, is literal, and is bounded', async (t) => {
   const reads = [{ search: 'marker' }, { search: '.*' }, { search: 'z' }, { id: 'r1' }, { offset: -1 }];
-  const replies = [call('dump'), ...reads.map((args) => call('read_result', { id, ...args })), { text: 'Ok' }];
+  const replies = [call('dump'), ...reads.map((args) => call('expand_result', { id, ...args })), { text: 'Ok' }];
   const { agent } = await setUp(t, replies, { tools: [dump] });
   const [, found, none, many, ...errors] = results(await agent.run('Go'));
   t.match(found, /^offset 399880: .*文MARKERz/);
   t.equal(none, 'No match.');
   t.match(many, /Continues at offset 400026/);
-  t.match(errors, [/No saved result/, /No saved result/]);
+  t.match(errors, [/No cut-short result/, /No cut-short result/]);
 });
 
 t.test('the journal holds a repeated result once, and a small window lowers the bound', async (t) => {
@@ -50,7 +50,7 @@ t.test('the journal holds a repeated result once, and a small window lowers the 
   );
   const result = await agent.run('Go');
   t.ok(JSON.stringify(result.journal).length < text.length * 1.1);
-  t.match(results(result)[2], /read_result with id r/);
+  t.match(results(result)[2], /expand_result with id r/);
 });
 
 t.test('an agent with no tools of its own is not offered the reader', async (t) => {

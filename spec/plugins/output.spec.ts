@@ -33,6 +33,11 @@ t.test('a value that the model has withdrawn is not the result', async (t) => {
   t.same((await agent.run('Go')).output, { total: 2 });
 });
 
+t.test('a bare list of fields is refused, since it would accept anything', async (t) => {
+  const { agent } = await setUp(t, [], { output: { total: z.number() } });
+  t.match(await failure(agent.run('Go')), { code: 'config', message: /output schema.*z\.object/ });
+});
+
 t.test('corrections are bounded', async (t) => {
   const { agent } = await setUp(t, [{ text: 'Three' }, { text: '{}' }, { text: '[]' }], { output: total });
   t.match(await failure(agent.run('Go')), { code: 'no_answer', message: /output schema/ });
