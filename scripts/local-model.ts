@@ -85,9 +85,10 @@ const HOW_TO_INSTALL = `A local model needs llama-server on the PATH. Install ll
   brew install llama.cpp
   winget install llama.cpp`;
 
+/** llama.cpp sometimes exits before it has written its log. */
 const failureOf = (model: string, log: string) =>
-  `llama-server could not load ${model}. Set LOCAL_MODEL to a GGUF file, or to a Hugging Face repository that has one. ` +
-  `It said:\n${log.trim().split('\n').slice(-8).join('\n')}`;
+  `llama-server could not load ${model}. Set LOCAL_MODEL to a GGUF file, or to a Hugging Face repository that has one.` +
+  (log && ` Its log ends:\n${log.trim().split('\n').slice(-8).join('\n')}`);
 
 function sourceOf(name: string): { model: string; args: string[] } {
   const file = resolve(process.env.INIT_CWD ?? '', name); // npm runs scripts in the project's root

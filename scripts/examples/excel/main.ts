@@ -66,7 +66,9 @@ async function review(asks: Ask[]): Promise<Record<string, Answer>> {
   const answers: Record<string, Answer> = {};
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   for (const { id, args } of asks) {
-    const reply = await terminal.question(`\n${printable(`${args.code}`)}\n\nRun this Python? [y/N] `);
+    // Control characters are spelled out, not removed, so that no part of the script can hide.
+    const code = `${args.code}`.replace(/[^\P{C}\n\t]/gu, (hidden) => `<U+${hidden.codePointAt(0)?.toString(16)}>`);
+    const reply = await terminal.question(`\n${code}\n\nRun this Python? [y/N] `);
     answers[id] = { decision: /^y(es)?$/i.test(reply.trim()) ? 'approve' : 'reject' };
   }
   terminal.close();
