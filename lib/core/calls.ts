@@ -105,7 +105,7 @@ async function execute({ thread, scope: parent, id }: Place, call: Call, valid: 
     scope.throwIfCancelled();
 
     const { tool, owner } = registered;
-    let output = tool.run(value, new PlaceContext({ thread, scope, id, call, inTool: true }, owner));
+    let output = tool.run(value, new PlaceContext({ thread, scope, id, inTool: true }, owner, call));
     if (isThenable(output)) {
       const timeout = tool.timeout ?? agent.toolTimeout;
       const expire = () => scope.cancel(new Error(agent.prompts.timedOut(timeout / 1000)));

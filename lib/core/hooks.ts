@@ -13,7 +13,6 @@ export interface Place {
   readonly thread: Thread;
   readonly id: string;
   readonly scope: Scope;
-  readonly call?: Call;
   readonly inTool?: true;
 }
 
@@ -26,19 +25,19 @@ export function wrap<In, Out>(
   from = 0,
 ): Promise<Out | Halt> {
   const { plugins } = place.thread.agent;
-  for (let index = from; index < plugins.length; index++) {
-    const plugin = plugins[index] as Plugin;
-    const wrapper = plugin[hook] as ((...args: unknown[]) => Out) | undefined;
-    if (!wrapper) continue;
-    const next = (changed = input) => wrap(hook, place, changed, innermost, index + 1);
-    const ctx = new PlaceContext(hook === 'wrapTool' ? { ...place, call: input as Call } : place, index);
-    const outcome = hook === 'wrapAgent' ? wrapper.call(plugin, next, ctx) : wrapper.call(plugin, input, next, ctx);
-    return Promise.resolve(outcome).then((result) => {
-      if (typeof result === 'object' && result) return result;
-      throw blame(plugin, hook, 'it must return what next() gives, or a value of that shape.');
-    });
-  }
-  return innermost(input);
+  let index = from;
+  while (index < plugins.length && !plugins[index]?.[hook]) index++;
+  const plugin = plugins[index];
+  if (!plugin) return innermost(input);
+
+  const wrapper = plugin[hook] as (...args: unknown[]) => Out;
+  const next = (changed = input) => wrap(hook, place, changed, innermost, index + 1);
+  const ctx = new PlaceContext(place, index, hook === 'wrapTool' ? (input as Call) : undefined);
+  const outcome = hook === 'wrapAgent' ? wrapper.call(plugin, next, ctx) : wrapper.call(plugin, input, next, ctx);
+  return Promise.resolve(outcome).then((result) => {
+    if (typeof result === 'object' && result) return result;
+    throw blame(plugin, hook, 'it must return what next() gives, or a value of that shape.');
+  });
 }
 
 export const blame = ({ name }: Plugin, hook: string, error: unknown): Failure =>
@@ -74,12 +73,14 @@ export class PlaceContext implements Context {
   readonly #place: Place;
   readonly #thread: Thread;
   readonly #owner: number;
+  readonly #call: Call | undefined;
   #spawned = 0;
 
-  constructor(place: Place, owner: number) {
+  constructor(place: Place, owner: number, call?: Call) {
     this.#place = place;
     this.#thread = place.thread;
     this.#owner = owner;
+    this.#call = call;
   }
 
   get id() { return this.#place.id; }
@@ -99,7 +100,8 @@ export class PlaceContext implements Context {
 
   get pause() {
     return () => {
-      const { id: callId, call, inTool } = this.#place;
+      const { id: callId, inTool } = this.#place;
+      const call = this.#call;
       const open = this.#thread.state.calls.get(callId);
       if (!call || !open) return new Halt({ status: 'paused', asks: [] });
       if (open.started && !inTool && !this.agent.tools.byName.get(call.name)?.tool.replayable) {

@@ -27,9 +27,13 @@ const MAX_DEPTH = 100;
 export function copyJson<T>(value: T, depth = 0): T {
   if (typeof value !== 'object' || value === null) return value;
   if (depth > MAX_DEPTH) throw new RangeError(`JSON is nested more than ${MAX_DEPTH} levels deep.`);
-  if (Array.isArray(value)) return value.map((item) => copyJson(item, depth + 1)) as T;
+  if (Array.isArray(value)) {
+    const items = value.slice();
+    for (let i = 0; i < items.length; i++) items[i] = copyJson(items[i], depth + 1);
+    return items as T;
+  }
   const copy = { ...value };
-  for (const key in copy) copy[key] = copyJson(copy[key], depth + 1);
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = copyJson(copy[key], depth + 1);
   return copy;
 }
 

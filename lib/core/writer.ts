@@ -9,8 +9,10 @@ export class SerialWriter {
   readonly #journal: JournalWriter;
   readonly #onWritten: (event: StoredEvent) => void;
   readonly #onFailure: (failure: Failure) => void;
-  readonly #staged: StoredEvent[] = [];
+  #staged: StoredEvent[] = [];
   #written = Promise.resolve();
+  /** A write is waiting its turn, and will take whatever is staged by then. */
+  #queued = false;
 
   constructor(journal: JournalWriter, onWritten: (event: StoredEvent) => void, onFailure: (failure: Failure) => void) {
     this.#journal = journal;
@@ -24,7 +26,10 @@ export class SerialWriter {
 
   /** Never rejects, so a journal's failure cannot be caught and passed off as a tool's. */
   flush(): Promise<void> {
-    if (this.#staged.length) this.#written = this.#written.then(() => this.#write(this.#staged.splice(0)));
+    if (this.#staged.length && !this.#queued) {
+      this.#queued = true;
+      this.#written = this.#written.then(() => this.#write());
+    }
     return this.#written;
   }
 
@@ -37,14 +42,21 @@ export class SerialWriter {
     }
   }
 
-  async #write(events: StoredEvent[]): Promise<void> {
-    if (!events.length || this.failure) return;
+  /** Not async, so that a journal that writes at once costs no further promise. */
+  #write(): Promise<void> | undefined {
+    const events = this.#staged;
+    this.#staged = [];
+    this.#queued = false;
+    if (this.failure) return;
+    const announce = () => events.forEach(this.#onWritten);
     try {
-      await this.#journal.append(events);
+      const writing = this.#journal.append(events);
+      if (writing?.then) return writing.then(announce, (error) => this.#fail(error));
     } catch (error) {
-      return this.#fail(error);
+      this.#fail(error);
+      return;
     }
-    for (const event of events) this.#onWritten(event);
+    announce();
   }
 
   #fail(error: unknown): void {

@@ -2,7 +2,7 @@ import { parseJson } from '../core/index.ts';
 
 const PAYLOAD = /(?<="(?:content|arguments|reasoning_content|reasoning)": ?)"(?:[^"\\]|\\.){1,200}"/;
 /** Short replies, and servers whose events never repeat, should not pay for templates. */
-const MISSES_BEFORE_LEARNING = 16;
+const MISSES_BEFORE_LEARNING = 128;
 
 /**
  * `parseJson` for a stream. Most events differ from the last in one string, and parsing the rest again would be half of

@@ -184,7 +184,7 @@ t.test('parsing by template gives what JSON.parse gives', async (t) => {
     { weight: 1, arbitrary: text.map((content) => `{"content":${JSON.stringify(content)},"content":"\\u0000probe"}`) },
   );
   let reused = 0;
-  await holds(t, fc.array(line, { minLength: 60, maxLength: 80 }), async (lines) => {
+  await holds(t, fc.array(line, { minLength: 150, maxLength: 170 }), async (lines) => {
     const parse = repeatParser();
     let last = {};
     for (const line of lines) {
