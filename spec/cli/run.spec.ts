@@ -62,7 +62,7 @@ t.test('with nobody to ask it pauses, and a later call answers', async (t) => {
   t.equal(paused.status, 3);
   t.match(paused.stderr, `--resume ${journal}`);
   t.notOk(existsSync(join(cwd, 'log')));
-  t.match(await run('--resume', '--approve', 'typo'), { status: 2, stderr: /no ask has this id/ });
+  t.match(await run('--resume', '--approve', 'typo'), { status: 2, stderr: /no ask .*has this id/ });
   t.equal((await run('--resume', journal, '--reject', asks[0].id)).status, 3);
   t.match(await run('--resume', '--approve', asks[1].id), { status: 0, stdout: 'Logged.\n' });
   t.equal(readFileSync(join(cwd, 'log'), 'utf8'), 'two\n');
