@@ -1,10 +1,11 @@
 // Running a turn's tool calls. Each gets exactly one result or stays open, and none runs twice.
 
+import { type Place, PlaceContext } from './context.ts';
 import type { CorePrompts } from './definition.ts';
 import { Failure, failed, messageOf } from './errors.ts';
 import type { Args } from './events.ts';
 import { errorText } from './history.ts';
-import { type Place, PlaceContext, wrap } from './hooks.ts';
+import { wrap } from './hooks.ts';
 import { parseExactly, toText } from './json.ts';
 import { type Call, Halt, type ToolResult } from './plugin.ts';
 import { Scope } from './scope.ts';
@@ -23,10 +24,17 @@ interface ValidCall extends Call {
 export async function runCalls(thread: Thread, scope: Scope): Promise<Halt | undefined> {
   const open = [...thread.state.calls.values()].filter((call) => call.result === undefined);
   const checked = await Promise.all(open.map((call) => check(thread, call).catch(errorResult)));
-  const outcomes = await Promise.all(open.map((call, i) => settle(thread, scope, call, checked[i] as ValidCall)));
+  const outcomes = await Promise.all(
+    checked.map(async (call, i) => {
+      const { callId } = open[i] as OpenCall;
+      const outcome =
+        'registered' in call ? await wrapped({ thread, scope: new Scope(scope), id: callId }, call) : call;
+      return outcome instanceof Halt ? outcome : finish(thread, open[i] as OpenCall, outcome);
+    }),
+  );
   scope.throwIfCancelled();
 
-  const halts = outcomes.filter((outcome) => outcome !== undefined);
+  const halts = outcomes.filter((outcome) => outcome instanceof Halt);
   if (!halts.length) return;
   const asks = halts.flatMap(({ ending }) => (ending.status === 'paused' ? ending.asks : []));
   return halts.find(({ ending }) => ending.status === 'failed') ?? new Halt({ status: 'paused', asks });
@@ -35,12 +43,12 @@ export async function runCalls(thread: Thread, scope: Scope): Promise<Halt | und
 /** Throws what the model should be told, if the call must not run. */
 async function check(
   thread: Thread,
-  { toolCall, fault, started, asks, answer, edited }: OpenCall,
+  { toolCall, fault, progress, asks, answer, edited }: OpenCall,
 ): Promise<ValidCall | Halt> {
   const { prompts, tools } = thread.agent;
   const { name } = toolCall.function;
   if (fault) throw new Error(fault);
-  if (started && !tools.byName.get(name)?.tool.replayable) throw new Error(prompts.interrupted);
+  if (progress === 'started' && !tools.byName.get(name)?.tool.replayable) throw new Error(prompts.interrupted);
   // The core applies answers, so that they hold even in a process that lacks the plugin that asked.
   if (asks && !answer) return new Halt({ status: 'paused', asks: asks.slice(-1) });
   if (answer?.decision === 'reject') throw new Error(prompts.rejected(answer.message ?? ''));
@@ -55,38 +63,26 @@ async function validate({ agent }: Thread, { name, args }: Call): Promise<ValidC
   return { name, args: verdict.data as Args, registered, value: verdict.value, json: JSON.stringify(verdict.data) };
 }
 
-/** Commits one call's result. Whatever goes wrong with a call is a result, but for a cancellation or a `Failure`. */
-async function settle(
-  thread: Thread,
-  parent: Scope,
-  open: OpenCall,
-  checked: ValidCall | ToolResult | Halt,
-): Promise<Halt | undefined> {
-  const { callId, edited } = open;
-  const { prompts } = thread.agent;
-  let result = checked;
-  if ('registered' in result) {
-    const valid = result;
-    const place = { thread, scope: new Scope(parent), id: callId };
-    try {
-      result = await wrap('wrapTool', place, { name: valid.name, args: valid.args }, (call: Call) =>
-        execute(place, call, valid),
-      );
-      if (!(result instanceof Halt || typeof result?.content === 'string'))
-        throw new Failure('plugin', 'A wrapTool hook must return { content }, with a text.');
-    } catch (cause) {
-      if (parent.reason) return;
-      result = cause instanceof Failure ? new Halt(failed(cause)) : errorResult(cause);
-    } finally {
-      place.scope.close();
-    }
+/** Whatever goes wrong with a call is its result. Only a cancellation or a `Failure` halts, and leaves it open. */
+async function wrapped(place: Place, valid: ValidCall): Promise<ToolResult | Halt> {
+  const { name, args } = valid;
+  try {
+    const result = await wrap('wrapTool', place, { name, args }, (call: Call) => execute(place, call, valid));
+    if (result instanceof Halt || typeof result.content === 'string') return result;
+    throw new Failure('plugin', 'A wrapTool hook must return { content }, with a text.');
+  } catch (cause) {
+    return place.scope.reason || cause instanceof Failure ? new Halt(failed(cause)) : errorResult(cause);
+  } finally {
+    place.scope.close();
   }
-  if (result instanceof Halt) return result;
+}
 
+function finish(thread: Thread, { callId, toolCall, edited }: OpenCall, result: ToolResult): Promise<void> {
+  const { prompts } = thread.agent;
+  const { name } = toolCall.function;
   let content = result.content.trim() ? result.content : prompts.emptyResult;
   if (edited) content += `\n\n${prompts.edited(JSON.stringify(edited))}`;
-  const { name } = open.toolCall.function;
-  await thread.commit({ type: 'tool.finished', callId, name, content, ...(result.isError && { isError: true }) });
+  return thread.commit({ type: 'tool.finished', callId, name, content, ...(result.isError && { isError: true }) });
 }
 
 /** setTimeout fires at once for anything longer. */

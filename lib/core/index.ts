@@ -3,17 +3,10 @@
 export type { ChildOptions, CorePrompts } from './definition.ts';
 export { type ErrorCode, Failure } from './errors.ts';
 export type { AgentEvent, Answer, Args, Ask, Ending, LiveEvents, StoredEvent, StoredEvents } from './events.ts';
-export type { Input } from './history.ts';
+export type { Input } from './input.ts';
 export { JOURNAL_FORMAT, type Journal, type JournalWriter, memoryJournal, type SavedJournal } from './journal.ts';
 export { parseJson } from './json.ts';
-export {
-  type AssistantMessage,
-  isRequest,
-  type Message,
-  note,
-  type ToolCall,
-  textOf,
-} from './messages.ts';
+export { type AssistantMessage, isRequest, type Message, note, type ToolCall, textOf } from './messages.ts';
 export {
   type Model,
   ModelError,

@@ -1,11 +1,12 @@
 // The ReAct loop. It remembers nothing itself: each pass reads what to do from the fold of the events so far.
 
 import { runCalls } from './calls.ts';
+import type { Place } from './context.ts';
 import type { Definition } from './definition.ts';
 import { Failure, failed } from './errors.ts';
 import type { Ending, Failed, Paused } from './events.ts';
 import { replyEvent } from './history.ts';
-import { decide, type Place, wrap } from './hooks.ts';
+import { decide, wrap } from './hooks.ts';
 import { textOf } from './messages.ts';
 import { ModelError, type ModelRequest, type Reply } from './model.ts';
 import { Halt } from './plugin.ts';

@@ -1,7 +1,7 @@
 import type { ChildOptions, Definition } from './definition.ts';
 import type { ErrorCode } from './errors.ts';
 import type { Answer, Args, Done, Ending, Fact, Failed, LiveEvent, Paused, Source, StoredEvent } from './events.ts';
-import type { Input } from './history.ts';
+import type { Input } from './input.ts';
 import type { Journal } from './journal.ts';
 import type { Message } from './messages.ts';
 import type { ModelRequest, Reply } from './model.ts';

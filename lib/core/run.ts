@@ -1,8 +1,8 @@
+import type { Place } from './context.ts';
 import type { Definition } from './definition.ts';
 import { Failure, failed, messageOf } from './errors.ts';
 import type { AgentEvent, Answer, Done, Ending, Fact, Failed, Source, StoredEvent } from './events.ts';
-import { type Input, messagesOf } from './history.ts';
-import type { Place } from './hooks.ts';
+import { type Input, messagesOf } from './input.ts';
 import { type Journal, memoryJournal } from './journal.ts';
 import { copyJson } from './json.ts';
 import { runThread } from './loop.ts';

@@ -2,7 +2,8 @@
 
 import { Failure } from './errors.ts';
 import type { Answer } from './events.ts';
-import { type Input, messagesOf, standIn } from './history.ts';
+import { standIn } from './history.ts';
+import { type Input, messagesOf } from './input.ts';
 import { copyJson, isObject } from './json.ts';
 import type { Message } from './messages.ts';
 import type { Thread } from './thread.ts';

@@ -9,8 +9,8 @@ export interface OpenCall {
   readonly callId: string;
   readonly toolCall: ToolCall;
   readonly fault: string | undefined;
-  /** It may have had its effect. */
-  started?: boolean;
+  /** Either way it may have had an effect. A tool that halted has returned, and expects to be run again. */
+  progress?: 'started' | 'halted';
   asks?: Ask[];
   /** To the last ask. */
   answer?: Answer;
@@ -68,10 +68,10 @@ export function reduce(state: State, event: StoredEvent): void {
       break;
     }
     case 'tool.started':
-      if (call) call.started = true;
+      if (call) call.progress = 'started';
       break;
     case 'tool.halted':
-      if (call) call.started = false;
+      if (call) call.progress = 'halted';
       break;
     case 'asked':
       if (!call) break;

@@ -159,7 +159,7 @@ for (const how of ['signal', 'leaving the loop']) {
     const error = await failure(run.result);
     t.equal(error.code, 'aborted');
     t.ok(signals[0].aborted);
-    t.match(results(error.partial), [/interrupted/, /interrupted/, /interrupted/]);
+    t.match(results(error.partial), Array(3).fill(/interrupted and its outcome is unknown/));
     await sleep(50);
     t.equal(requests.length, 2, 'the queued child never asked');
   });

@@ -1,0 +1,74 @@
+// A history from the caller may come from any client, or have been cut anywhere. It is made valid before it is stored.
+
+import type { CorePrompts } from './definition.ts';
+import { Failure } from './errors.ts';
+import { errorText, fitCall, idClaimer, objectJson } from './history.ts';
+import { copyJson, isObject } from './json.ts';
+import { type Message, textOf } from './messages.ts';
+
+export type Input = string | readonly Message[];
+
+const ROLES = ['system', 'developer', 'user', 'assistant', 'tool'];
+
+/** The caller's input as messages, with exactly one result right after each call. */
+export function messagesOf(input: Input, prompts: CorePrompts): Message[] {
+  const given = checked(
+    typeof input === 'string' && input.trim() ? [{ role: 'user', content: input }] : copyJson(input),
+  );
+  const messages: Message[] = [];
+  const claim = idClaimer(new Set());
+  let waiting: { given: string; id: string }[] = [];
+  /** The caller's own messages wait here, in case they came between a call and its result. */
+  const early: Message[] = [];
+  const closeTurn = () => {
+    for (const { id } of waiting)
+      messages.push({ role: 'tool', tool_call_id: id, content: errorText(prompts.interrupted) });
+    for (const message of early.splice(0)) messages.push(message);
+    waiting = [];
+  };
+  for (const message of given) {
+    if (message.role === 'tool') {
+      // A result whose call is gone cannot be sent anywhere.
+      const at = waiting.findIndex((call) => call.given === message.tool_call_id);
+      for (const { id } of at < 0 ? [] : waiting.splice(at, 1)) messages.push({ ...message, tool_call_id: id });
+      continue;
+    }
+    if (message.role !== 'assistant') {
+      early.push(message);
+      continue;
+    }
+    closeTurn();
+    if (message.tool_calls?.length) {
+      const tool_calls = message.tool_calls.map((call) => {
+        const id = claim(call.id);
+        waiting.push({ given: call.id, id });
+        return fitCall(call, id, objectJson(call.function.arguments));
+      });
+      messages.push({ ...message, tool_calls });
+    } else if (textOf(message).trim()) messages.push(message);
+  }
+  closeTurn();
+  return messages;
+}
+
+function checked(given: Input): readonly Message[] {
+  const bad = Array.isArray(given) ? given.findIndex((message) => !isMessage(message)) : -1;
+  if (bad >= 0)
+    throw new Failure(
+      'config',
+      `Input message ${bad} needs a role (${ROLES.join(', ')}) and text or parts as content.`,
+    );
+  if (Array.isArray(given) && given.some(({ role }) => role === 'user')) return given;
+  throw new Failure('config', "The input must be a text, or Chat Completions messages with one of role 'user'.");
+}
+
+function isMessage(message: Message): boolean {
+  if (!ROLES.includes(message?.role)) return false;
+  const content = message.role === 'assistant' ? (message.content ?? '') : message.content;
+  const calls = message.role === 'assistant' ? (message.tool_calls ?? []) : [];
+  return (
+    (typeof content === 'string' || (Array.isArray(content) && content.every(isObject))) &&
+    Array.isArray(calls) &&
+    calls.every((call) => isObject(call?.function))
+  );
+}
