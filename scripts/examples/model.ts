@@ -2,12 +2,18 @@
 
 import { type Model, openai } from 'deeploop';
 import { mockServer, type Replies } from 'deeploop/testing';
+import { startLocalModel } from '../local-model.ts';
 
 export interface ExampleModel {
   model: Model;
   /** One line that says which model this is. Print it first. */
   label: string;
   close(): Promise<void>;
+}
+
+export async function localModel(): Promise<ExampleModel> {
+  const { stop, ...endpoint } = await startLocalModel();
+  return { model: openai(endpoint), label: `Model: ${endpoint.model} on llama.cpp`, close: stop };
 }
 
 export async function exampleModel(replies: Replies): Promise<ExampleModel> {

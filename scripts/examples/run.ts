@@ -3,11 +3,10 @@
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Model, openai } from 'deeploop';
+import type { Model } from 'deeploop';
 import { printable } from 'deeploop/progress';
 import type { Replies, Reply } from 'deeploop/testing';
-import { startLocalModel } from '../local-model.ts';
-import { type ExampleModel, exampleModel } from './model.ts';
+import { type ExampleModel, exampleModel, localModel } from './model.ts';
 
 /** Runs `job` on llama.cpp with --local, else as `exampleModel` chooses. It returns whether it succeeded. */
 export async function runExample(replies: Replies, job: (model: Model) => Promise<boolean>): Promise<void> {
@@ -22,11 +21,6 @@ export async function runExample(replies: Replies, job: (model: Model) => Promis
   } finally {
     await chosen?.close();
   }
-}
-
-async function localModel(): Promise<ExampleModel> {
-  const { stop, ...endpoint } = await startLocalModel();
-  return { model: openai(endpoint), label: `Model: ${endpoint.model} on llama.cpp`, close: stop };
 }
 
 export const temporaryFolder = (name: string): Promise<string> => mkdtemp(join(tmpdir(), `deeploop-${name}-`));

@@ -5,11 +5,10 @@ import { cp, mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { createAgent, defineTool, type Model, openai } from 'deeploop';
+import { createAgent, defineTool, type Model } from 'deeploop';
 import { workspace } from 'deeploop/node';
 import { printable, terminalView } from 'deeploop/progress';
-import { startLocalModel } from '../../local-model.ts';
-import { type ExampleModel, exampleModel } from '../model.ts';
+import { exampleModel, localModel } from '../model.ts';
 import { replies } from './script.ts';
 
 const PROJECT = new URL('project/', import.meta.url);
@@ -55,11 +54,6 @@ function runTests(cwd: string, signal?: AbortSignal): Promise<{ passed: boolean;
       }),
     );
   });
-}
-
-async function localModel(): Promise<ExampleModel> {
-  const { stop, ...endpoint } = await startLocalModel();
-  return { model: openai(endpoint), label: `Model: ${endpoint.model} on a local llama-server`, close: stop };
 }
 
 async function demo(): Promise<boolean> {
