@@ -3,9 +3,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { type AddressInfo, createServer, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import { basename, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from './free-port.ts';
 
 export interface LocalModel {
   baseURL: string;
@@ -96,14 +97,6 @@ function sourceOf(name: string): { model: string; args: string[] } {
   if (/^\w[\w.-]*\/[\w.-]+(:\w+)?$/.test(name) && !name.endsWith('.gguf'))
     return { model: name, args: ['--hf-repo', name] };
   throw new Error(`LOCAL_MODEL is neither a file (${file}) nor a Hugging Face repository such as ${DEFAULT_MODEL}.`);
-}
-
-async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), 'close');
-  return port;
 }
 
 /** The window that the server really has, which a model can cap. Nothing while it is still loading. */

@@ -2,7 +2,7 @@
 
 import { Failure } from './errors.ts';
 import type { Answer } from './events.ts';
-import { standIn } from './history.ts';
+import { historyOf, standIn } from './history.ts';
 import { type Input, messagesOf } from './input.ts';
 import { copyJson, isObject } from './json.ts';
 import type { Message } from './messages.ts';
@@ -21,15 +21,14 @@ export const withInput =
       root.stage({ type: 'tool.finished', callId: call.callId, name, content: standIn(call, prompts), isError: true });
     }
     // A caller may pass the whole history again. If it only extends the journal's, the rest is all there is to store.
-    const { system, inbox } = root.state;
-    const known = [...system, ...root.state.messages, ...inbox.map((content) => ({ role: 'user', content }))];
-    const repeats = typeof input !== 'string' && known.length > 0 && startsWith(messages, known);
+    const known = typeof input === 'string' ? [] : historyOf(root.state, prompts);
+    const repeats = known.length > 0 && startsWith(messages, known);
     const replaces = !repeats && messages.some(({ role }) => role === 'assistant');
-    if (inbox.length && !replaces) root.stage({ type: 'delivered' });
+    if (root.state.inbox.length && !replaces) root.stage({ type: 'delivered' });
     root.stage({ type: 'input', messages: messages.slice(repeats ? known.length : 0), ...(replaces && { replaces }) });
   };
 
-const startsWith = (messages: readonly Message[], start: readonly unknown[]): boolean =>
+const startsWith = (messages: readonly Message[], start: readonly Message[]): boolean =>
   start.every((message, i) => JSON.stringify(message) === JSON.stringify(messages[i]));
 
 /** All the answers are checked before any is kept. Repeating one is harmless, so a caller can retry after a crash. */

@@ -28,10 +28,14 @@ export const temporaryFolder = (name: string): Promise<string> => mkdtemp(join(t
 export const call = (name: string, args: object = {}): Reply => ({ calls: [{ name, args }] });
 
 /** A scripted write of the plan, with the first `done` steps completed and the next in progress. */
-export const planAt = (steps: readonly string[], done: number): Reply =>
-  call('write_todos', {
+export const planCall = (steps: readonly string[], done: number) => ({
+  name: 'write_todos',
+  args: {
     todos: steps.map((content, index) => ({
       content,
       status: index < done ? 'completed' : index === done ? 'in_progress' : 'pending',
     })),
-  });
+  },
+});
+
+export const planAt = (steps: readonly string[], done: number): Reply => ({ calls: [planCall(steps, done)] });

@@ -1,19 +1,12 @@
 // What the scripted model says. Only the model is scripted: each call below really runs.
 
 import type { Reply } from 'deeploop/testing';
+import { planCall } from '../run.ts';
 
 const STEPS = ['Read the project and run its tests', 'Have the coder fix the bug', 'Run the tests again'];
 
 /** The plan, with this many steps behind it. */
-const plan = (done: number) => ({
-  name: 'write_todos',
-  args: {
-    todos: STEPS.map((content, index) => ({
-      content,
-      status: index < done ? 'completed' : index === done ? 'in_progress' : 'pending',
-    })),
-  },
-});
+const plan = (done: number) => planCall(STEPS, done);
 
 const read = (file_path: string) => ({ name: 'read_file', args: { file_path } });
 const runTests = { name: 'run_tests' };

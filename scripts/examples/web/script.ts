@@ -1,19 +1,12 @@
 // What the scripted model says. The tools really run, and its last words follow what they returned.
 
 import type { Replier, Reply } from 'deeploop/testing';
+import { planCall } from '../run.ts';
 
 const STEPS = ['Find the late orders', 'Investigate each one', 'Sum up the outcome'];
 
 /** The plan, with this many steps behind it. */
-const plan = (done: number) => ({
-  name: 'write_todos',
-  args: {
-    todos: STEPS.map((content, index) => ({
-      content,
-      status: index < done ? 'completed' : index === done ? 'in_progress' : 'pending',
-    })),
-  },
-});
+const plan = (done: number) => planCall(STEPS, done);
 
 const paced = (reply: Reply): Reply => ({ delay: 400, interval: 12, chunkSize: reply.calls ? 24 : 3, ...reply });
 const on = (name: string, order: string) => ({ name, args: { order } });
