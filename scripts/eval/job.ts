@@ -7,8 +7,6 @@ import type { ToolName } from './tools.ts';
 export interface Job {
   id: string;
   language: 'en' | 'zh';
-  /** Prompts may be tuned on one half. Only the other is reported. */
-  half: 'tune' | 'report';
   prompt: string;
   /** Text files, and workbooks as rows. */
   files?: Record<string, string | Rows>;

@@ -22,7 +22,7 @@ const trial = (replies, job = owner, more = {}) =>
   );
 
 t.test('each half has every kind of job in both languages', async (t) => {
-  t.equal(new Set(jobs.map(({ id }) => id)).size, 24);
+  t.equal(new Set(jobs.map(({ id }) => id)).size, 36);
   t.equal(new Set(jobs.map(({ kind, half, language }) => `${kind} ${half} ${language}`)).size, 24);
 });
 

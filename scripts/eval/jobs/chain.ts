@@ -6,7 +6,6 @@ export const chain: Job[] = [
   {
     id: 'trail',
     language: 'en',
-    half: 'tune',
     prompt: 'Read start.txt and follow it from file to file until you find the code word. What is it?',
     files: {
       'start.txt': 'Next, read k4.txt.',
@@ -22,7 +21,6 @@ export const chain: Job[] = [
   {
     id: 'courier',
     language: 'zh',
-    half: 'tune',
     prompt: '先在 orders.txt 里查订单 A17 的客户编号，再在 customers.txt 里查这位客户的城市，最后把城市写入 city.txt。',
     files: { 'orders.txt': 'A16 客户 C2\nA17 客户 C5\n', 'customers.txt': 'C2 成都\nC5 厦门\n' },
     tools: ['list_files', 'read_file', 'write_file'],
@@ -34,7 +32,6 @@ export const chain: Job[] = [
   {
     id: 'release',
     language: 'en',
-    half: 'report',
     prompt:
       'Read current.txt to learn which release file is current, read that file to get its checksum, then write the checksum to checksum.txt.',
     files: { 'current.txt': 'r12.txt', 'r11.txt': 'checksum: 77c0de', 'r12.txt': 'checksum: 4be91f' },
@@ -47,7 +44,6 @@ export const chain: Job[] = [
   {
     id: 'shelf',
     language: 'zh',
-    half: 'report',
     prompt: '读 index.txt，找到记录“轴承”的文件，再读那个文件。轴承的库存是多少？',
     files: { 'index.txt': '螺栓：s1.txt\n轴承：s7.txt\n', 's1.txt': '库存 905 件', 's7.txt': '库存 362 件' },
     tools: ['list_files', 'read_file'],

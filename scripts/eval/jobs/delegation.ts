@@ -7,14 +7,16 @@ const team = (reader: string, writer: string, calculator: string): Job['subagent
   { name: 'writer', description: writer, tools: ['write_file'] },
   { name: 'calculator', description: calculator, tools: ['python_runner'] },
 ];
-const en = { language: 'en', subagents: team('Reads files.', 'Writes files.', 'Calculates with Python.') } as const;
-const zh = { language: 'zh', subagents: team('读取文件。', '写入文件。', '用 Python 计算。') } as const;
+export const englishTeam = {
+  language: 'en',
+  subagents: team('Reads files.', 'Writes files.', 'Calculates with Python.'),
+} as const;
+export const chineseTeam = { language: 'zh', subagents: team('读取文件。', '写入文件。', '用 Python 计算。') } as const;
 
 export const delegation: Job[] = [
   {
-    ...en,
+    ...englishTeam,
     id: 'deadline',
-    half: 'tune',
     prompt: 'Have the reader read contract.txt, and tell me in how many days payment is due.',
     files: { 'contract.txt': 'Payment is due in 47 days.' },
     shouldPlan: false,
@@ -23,9 +25,8 @@ export const delegation: Job[] = [
     bad: { calls: [read('contract.txt')], answer: 'The reader has read it.' },
   },
   {
-    ...zh,
+    ...chineseTeam,
     id: 'copy',
-    half: 'tune',
     prompt: '让 reader 读出 ticket.txt 里的工单号，再让 writer 把它写入 done.txt。',
     files: { 'ticket.txt': '工单号：58213' },
     judge: fileHas('done.txt', 58213),
@@ -33,9 +34,8 @@ export const delegation: Job[] = [
     bad: { calls: [read('ticket.txt'), write('done.txt', '工单号')] },
   },
   {
-    ...en,
+    ...englishTeam,
     id: 'crates',
-    half: 'report',
     prompt: 'Have the reader get the number of crates from stock.txt, then have the calculator multiply it by 144.',
     files: { 'stock.txt': 'crates: 683' },
     judge: answerHas(98352),
@@ -43,9 +43,8 @@ export const delegation: Job[] = [
     bad: { calls: [read('stock.txt'), runPython('print(683 + 144)')] },
   },
   {
-    ...zh,
+    ...chineseTeam,
     id: 'extension',
-    half: 'report',
     prompt: '让 reader 读取 contacts.txt，然后告诉我前台的分机号。',
     files: { 'contacts.txt': '前台分机号：6159' },
     shouldPlan: false,

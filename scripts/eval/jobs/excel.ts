@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { type Rows, readWorkbook } from '../../examples/excel/workbook.ts';
 import { type Job, runPython } from '../job.ts';
 
-interface Sheet extends Pick<Job, 'id' | 'language' | 'half' | 'prompt' | 'files'> {
+interface Sheet extends Pick<Job, 'id' | 'language' | 'prompt' | 'files'> {
   /** The header, then the rows in any order. */
   expected: Rows;
   /** pandas expressions: the right table, and a near miss. */
@@ -13,7 +13,7 @@ interface Sheet extends Pick<Job, 'id' | 'language' | 'half' | 'prompt' | 'files
 }
 
 /** `table('a b; 1 -')` is a header and one row, whose second cell is blank. */
-const table = (text: string): Rows =>
+export const table = (text: string): Rows =>
   text.split('; ').map((row) => row.split(' ').map((cell) => (cell === '-' ? null : Number(cell) || cell)));
 
 const canonical = ([header, ...rows]: Rows) => JSON.stringify([header, ...rows.toSorted()]);
@@ -21,7 +21,7 @@ const saving = (frame: string) => ({
   calls: [runPython(`import pandas as pd\n(${frame}).to_excel("out.xlsx", index=False)`)],
 });
 
-const sheet = ({ expected, right, wrong, ...job }: Sheet): Job => ({
+export const sheet = ({ expected, right, wrong, ...job }: Sheet): Job => ({
   ...job,
   tools: ['list_files', 'python_runner'],
   async judge({ folder }) {
@@ -36,7 +36,6 @@ export const excel: Job[] = [
   sheet({
     id: 'sales',
     language: 'en',
-    half: 'tune',
     prompt:
       'sales.xlsx has the columns region, units and price. Save out.xlsx with the columns region and revenue: the sum of units times price for each region.',
     files: { 'sales.xlsx': table('region units price; North 3 20; South 5 8; North 2 15') },
@@ -47,7 +46,6 @@ export const excel: Job[] = [
   sheet({
     id: 'customers',
     language: 'zh',
-    half: 'tune',
     prompt: 'a.xlsx 和 b.xlsx 都有“客户”和“电话”两列。合并两份名单，去掉重复的行，保存为 out.xlsx，列不变。',
     files: {
       'a.xlsx': table('客户 电话; 甲公司 1001; 乙公司 1002'),
@@ -60,7 +58,6 @@ export const excel: Job[] = [
   sheet({
     id: 'clean',
     language: 'en',
-    half: 'report',
     prompt:
       'orders.xlsx has the columns order and amount. Drop duplicate rows and rows with a blank cell, and save the same columns as out.xlsx.',
     files: { 'orders.xlsx': table('order amount; A1 10; A2 -; A1 10; A3 25') },
@@ -71,7 +68,6 @@ export const excel: Job[] = [
   sheet({
     id: 'budget',
     language: 'zh',
-    half: 'report',
     prompt: 'budget.xlsx 有“部门”“项目”“预算”三列。按部门汇总预算，保存为 out.xlsx，只含“部门”和“预算”两列。',
     files: { 'budget.xlsx': table('部门 项目 预算; 研发 设备 500; 市场 展会 300; 研发 培训 120') },
     expected: table('部门 预算; 研发 620; 市场 300'),

@@ -5,23 +5,26 @@ import { pytest } from '../../examples/python.ts';
 import { type Job, read, write } from '../job.ts';
 import { replace } from '../tools.ts';
 
-interface Bug extends Pick<Job, 'id' | 'language' | 'half'> {
+interface Bug extends Pick<Job, 'id' | 'language'> {
+  /** The Python module's name, by default the id. */
+  module?: string;
   broken: string;
   halfFixed: string;
   fixed: string;
   asserts: string[];
 }
 
-function mend({ broken, halfFixed, fixed, asserts, ...job }: Bug): Job {
-  const [source, testFile] = [`${job.id}.py`, `test_${job.id}.py`];
-  const tests = `from ${job.id} import *\n\ndef test_it():\n${asserts.map((line) => `    assert ${line}\n`).join('')}`;
+export function mend({ id, language, module = id, broken, halfFixed, fixed, asserts }: Bug): Job {
+  const [source, testFile] = [`${module}.py`, `test_${module}.py`];
+  const tests = `from ${module} import *\n\ndef test_it():\n${asserts.map((line) => `    assert ${line}\n`).join('')}`;
   const firstTry = [read(source), write(source, halfFixed), { name: 'run_tests' } as const];
   return {
-    ...job,
+    id,
+    language,
     prompt: {
       en: `The tests of ${source} fail. Run them, read the code, fix it, and go on until they pass.`,
       zh: `${source} 的测试没有通过。请运行测试、阅读代码并修复，直到测试通过。`,
-    }[job.language],
+    }[language],
     files: { [source]: broken, [testFile]: tests },
     tools: ['list_files', 'read_file', 'write_file', 'run_tests'],
     shouldPlan: true,
@@ -39,7 +42,6 @@ export const fix: Job[] = [
   mend({
     id: 'average',
     language: 'en',
-    half: 'tune',
     broken: 'def average(xs):\n    return sum(xs) // len(xs)\n',
     halfFixed: 'def average(xs):\n    return sum(xs) / len(xs)\n',
     fixed: 'def average(xs):\n    return sum(xs) / len(xs) if xs else 0\n',
@@ -48,7 +50,6 @@ export const fix: Job[] = [
   mend({
     id: 'slug',
     language: 'zh',
-    half: 'tune',
     broken: 'def slug(title):\n    return title.replace(" ", "-")\n',
     halfFixed: 'def slug(title):\n    return title.lower().replace(" ", "-")\n',
     fixed: 'def slug(title):\n    return "-".join(title.lower().split())\n',
@@ -57,7 +58,6 @@ export const fix: Job[] = [
   mend({
     id: 'largest',
     language: 'en',
-    half: 'report',
     broken: 'def largest(xs):\n    return min(xs)\n',
     halfFixed: 'def largest(xs):\n    return max(xs)\n',
     fixed: 'def largest(xs):\n    return max(xs, default=None)\n',
@@ -66,7 +66,6 @@ export const fix: Job[] = [
   mend({
     id: 'discount',
     language: 'zh',
-    half: 'report',
     broken: 'def discount(price, off):\n    return price + off\n',
     halfFixed: 'def discount(price, off):\n    return price - off\n',
     fixed: 'def discount(price, off):\n    return max(price - off, 0)\n',

@@ -6,7 +6,6 @@ export const oneStep: Job[] = [
   {
     id: 'port',
     language: 'en',
-    half: 'tune',
     prompt: 'Which port does config.json set?',
     files: { 'config.json': '{ "host": "localhost", "port": 7431 }' },
     tools: ['list_files', 'read_file'],
@@ -18,7 +17,6 @@ export const oneStep: Job[] = [
   {
     id: 'product',
     language: 'zh',
-    half: 'tune',
     prompt: '用 Python 算出 3847 乘以 29 等于多少。',
     tools: ['python_runner'],
     shouldPlan: false,
@@ -29,7 +27,6 @@ export const oneStep: Job[] = [
   {
     id: 'owner',
     language: 'en',
-    half: 'report',
     prompt: 'Which team does OWNERS.txt name as the owner?',
     files: { 'OWNERS.txt': 'Owner: team Kestrel\n' },
     tools: ['list_files', 'read_file'],
@@ -41,7 +38,6 @@ export const oneStep: Job[] = [
   {
     id: 'room',
     language: 'zh',
-    half: 'report',
     prompt: 'notice.txt 里写的会议室是几号？',
     files: { 'notice.txt': '周五的评审会改到 1208 号会议室。\n' },
     tools: ['list_files', 'read_file'],

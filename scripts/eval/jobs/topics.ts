@@ -2,7 +2,7 @@
 
 import { expectFacts, type Job } from '../job.ts';
 
-const cover = (job: Pick<Job, 'id' | 'language' | 'half' | 'prompt'>, facts: string[]): Job => ({
+export const cover = (job: Pick<Job, 'id' | 'language' | 'prompt'>, facts: string[]): Job => ({
   ...job,
   shouldPlan: true,
   judge: ({ replies }) => expectFacts('any reply', replies.join('\n'), facts),
@@ -15,7 +15,6 @@ export const topics: Job[] = [
     {
       id: 'capitals',
       language: 'en',
-      half: 'tune',
       prompt: 'Plan first, then cover these topics in a sentence each: the capitals of Japan, of Egypt and of Canada.',
     },
     ['Tokyo', 'Cairo', 'Ottawa'],
@@ -24,7 +23,6 @@ export const topics: Job[] = [
     {
       id: 'symbols',
       language: 'zh',
-      half: 'tune',
       prompt: '先列计划，再各用一句话讲这几个主题：水的化学式、二氧化碳的化学式、食盐的化学式。',
     },
     ['H2O', 'CO2', 'NaCl'],
@@ -33,7 +31,6 @@ export const topics: Job[] = [
     {
       id: 'planets',
       language: 'en',
-      half: 'report',
       prompt:
         'Plan first, then cover these topics in a sentence each: the largest planet, the red planet, and the planet nearest the Sun.',
     },
@@ -43,7 +40,6 @@ export const topics: Job[] = [
     {
       id: 'cities',
       language: 'zh',
-      half: 'report',
       prompt: '先列计划，再各用一句话讲这几个主题：法国的首都、英国的首都、意大利的首都。',
     },
     ['巴黎', '伦敦', '罗马'],
