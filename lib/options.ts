@@ -71,6 +71,7 @@ const PLUGIN = {
   tools: 'array',
   instructions: 'string',
   requires: 'array',
+  inherit: 'boolean',
   initial: 'object|array|null|string|number|boolean',
   reduce: 'function',
   decide: 'function',

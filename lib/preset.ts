@@ -6,6 +6,7 @@ import { Registry } from './core/tool.ts';
 import { type AgentOptions, checkAgentOptions, type SubagentOptions } from './options.ts';
 import { compaction } from './plugins/compaction.ts';
 import { finalAnswer } from './plugins/final-answer.ts';
+import { guidance } from './plugins/guidance/index.ts';
 import { limits } from './plugins/limits.ts';
 import { loopGuard } from './plugins/loop-guard.ts';
 import { offload } from './plugins/offload.ts';
@@ -45,9 +46,11 @@ export function define(given: Options, parent?: Inherited): Preset {
   const listed = options.plugins ?? [];
   const userPlugins = [...new Set([...hooks, ...listed])];
   const hasTools = tools.length > 0 || listed.some((plugin) => plugin.tools?.length);
+  const spare = options.generalPurpose || subagents[0] === options.subagents?.[0] ? undefined : subagents[0]?.name;
   const plugins = [
     options.compaction !== false && compaction(prompts),
     options.offload !== false && hasTools && offload(prompts, resultTokens(options)),
+    guidance({ prompts, instructions: options.instructions, output: schema?.json, spare }),
     limiter,
     // Here, the user's wrappers see each request as it is sent, and each result whole.
     ...userPlugins,
@@ -75,7 +78,7 @@ export function define(given: Options, parent?: Inherited): Preset {
     language,
     prompts: options.prompts,
     validator,
-    hooks: userPlugins,
+    hooks: userPlugins.filter(isInherited),
     limiter,
   };
   const children = new WeakMap<object, Preset>();
@@ -116,8 +119,11 @@ function subagentsOf(options: Options, prompts: Prompts, isRoot: boolean): Subag
       throw new TypeError(`Sub-agent ${name ?? index} needs a description. List its options, not a created agent.`);
   }
   if (!generalPurpose || names.includes('general-purpose')) return [...subagents];
-  return [{ ...shared, name: 'general-purpose', description: prompts.generalPurpose }, ...subagents];
+  const plugins = shared.plugins?.filter(isInherited);
+  return [{ ...shared, plugins, name: 'general-purpose', description: prompts.generalPurpose }, ...subagents];
 }
+
+const isInherited = ({ inherit }: Plugin): boolean => inherit !== false;
 
 /** Defines every agent in the tree, so that bad options throw now. One that lists an ancestor is visited once. */
 export function everyAgent(root: Preset): Preset[] {

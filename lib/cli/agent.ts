@@ -10,7 +10,7 @@ const INSTRUCTIONS = {
   zh: '你在用户的当前目录中工作。改动之前先查看，完成之后要检查。能用文件工具就不用 shell，因为每条命令都会打断用户。用用户的语言简要作答。',
 };
 
-const BUILT_IN_ONLY = ['model', 'context-window', 'language', 'max-steps'] as const;
+const BUILT_IN_ONLY = ['model', 'context-window', 'guided', 'language', 'max-steps'] as const;
 
 export async function agentOf(flags: Flags): Promise<Agent> {
   if (flags.agent === undefined) return builtIn(flags);
@@ -37,7 +37,7 @@ function builtIn(flags: Flags): Agent {
   if (language !== 'en' && language !== 'zh') throw new Error(`--language is en or zh, not "${language}".`);
   const cwd = process.cwd();
   return createAgent({
-    model: openai({ model, contextWindow: count(flags, 'context-window') }),
+    model: openai({ model, contextWindow: count(flags, 'context-window'), guided: flags.guided }),
     instructions: INSTRUCTIONS[language],
     plugins: [
       workspace({ root: cwd }),

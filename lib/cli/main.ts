@@ -19,6 +19,8 @@ standard error. A "-" in the task stands for standard input.
 Options:
   -m, --model <name>        The model (default: OPENAI_MODEL)
       --context-window <n>  Its size in tokens, to compact before it is full
+      --guided              Have the server hold each reply to a valid call or
+                            the answer, which small local models need
       --language <en|zh>    The language of the built-in prompts
       --max-steps <n>       Model calls for each agent (default: 100)
   -a, --agent <file>        Run a module's default export instead
@@ -44,6 +46,7 @@ Examples:
 const OPTIONS = {
   model: { type: 'string', short: 'm' },
   'context-window': { type: 'string' },
+  guided: { type: 'boolean' },
   language: { type: 'string' },
   'max-steps': { type: 'string' },
   agent: { type: 'string', short: 'a' },

@@ -7,6 +7,7 @@ export type ErrorCode =
   | 'loop'
   | 'budget'
   | 'no_answer'
+  | 'unverified' // the work kept failing the check of verify()
   | 'truncated'
   | 'refused'
   | 'aborted'

@@ -8,6 +8,7 @@ export { JOURNAL_FORMAT, type Journal, type JournalWriter, memoryJournal, type S
 export { parseJson } from './json.ts';
 export { type AssistantMessage, isRequest, type Message, note, type ToolCall, textOf } from './messages.ts';
 export {
+  type Guide,
   type Model,
   ModelError,
   type ModelErrorKind,
@@ -18,7 +19,16 @@ export {
   type ToolSpec,
 } from './model.ts';
 export { checkOptions } from './options.ts';
-export { type Call, type Context, Halt, type Plugin, type Step, type ToolResult, type View } from './plugin.ts';
+export {
+  type Call,
+  type Context,
+  Halt,
+  type Next,
+  type Plugin,
+  type Step,
+  type ToolResult,
+  type View,
+} from './plugin.ts';
 export type { ResumeOptions, RunOptions } from './run.ts';
 export { type Issue, type JsonSchema, Schema, type StandardSchema, type Validator } from './schema.ts';
 export { mapSchema } from './subschemas.ts';

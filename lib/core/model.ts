@@ -8,6 +8,8 @@ export interface Model {
   readonly id?: string;
   /** In tokens. Lets compaction act before the server has to refuse. */
   readonly contextWindow?: number;
+  /** Whether its server holds each reply to a schema, so that a request's `guide` is binding. */
+  readonly guided?: boolean;
 }
 
 export interface ModelRequest {
@@ -18,6 +20,16 @@ export interface ModelRequest {
   readonly origins?: ReadonlyMap<Message, string>;
   /** Marks a request that is not a turn of the conversation, such as a summary. Its text is not streamed. */
   readonly aside?: boolean;
+  /** Asks for a guided reply, even of a model that is not `guided` yet. A model that cannot give one ignores it. */
+  readonly guide?: Guide;
+}
+
+/** What the next reply may be. The model is still shown all of the request's `tools`, so its prompt cache holds. */
+export interface Guide {
+  /** The calls that are open to it, with parameters as narrow as you like. All of the request's by default. */
+  readonly tools?: readonly ToolSpec[];
+  /** `false` forbids the answer. With a schema, the answer is the JSON of such a value. */
+  readonly answer?: JsonSchema | false;
 }
 
 export interface ToolSpec {

@@ -22,6 +22,8 @@ export interface Plugin<Own = any> {
   instructions?: string;
   /** Tool names that must exist, in the agent or below it. */
   requires?: readonly string[];
+  /** With `false`, it stays with the agent that lists it. Otherwise its hooks apply to every descendant. */
+  inherit?: boolean;
   initial?: Own;
   /** Pure. Sees each stored event of its own agent. */
   reduce?(own: Own, event: StoredEvent): Own;

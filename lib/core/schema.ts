@@ -1,5 +1,5 @@
 import { compileWithAjv } from './ajv.ts';
-import { copyJson, isObject, parseJson } from './json.ts';
+import { copyJson, parseExactly } from './json.ts';
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -73,11 +73,12 @@ export class Schema {
     const { value, issues } = await validate(copyJson(given));
     if (!issues) return { data: this.validatesItself ? await settled(given, value, validate) : given, value };
 
-    // Small models send arrays and objects as JSON strings. Where such a string is refused, it is decoded.
+    // Models put quotes around values of every type, and send null for "none". Where that is refused, it is undone.
     const root = { data: copyJson(given) };
-    const decoded = issues.filter((issue) => decodeAt(root, ['data', ...pathOf(issue)]));
+    const decoded = issues.filter((issue) => decodeAt(root, ['data', ...pathOf(issue)]) && root.data !== undefined);
     const again = decoded.length ? await this.check(root.data) : undefined;
-    const unhelped = decoded.some((issue) => again?.problem?.startsWith(`${pathOf(issue).join('.')}: `));
+    // A problem that the model did not make, such as a missing property that it sent as null, would mislead it.
+    const unhelped = decoded.map(pathOf).some((path) => again?.problem?.includes(path.at(-1) as string));
     return again && !unhelped ? again : { problem: issues.slice(0, 5).map(describe).join('; ') };
   }
 }
@@ -110,10 +111,21 @@ function decodeAt(parent: unknown, [key = '', ...rest]: string[]): boolean {
   const holder = parent as Record<string, unknown>;
   const child = holder[key];
   if (rest.length) return decodeAt(child, rest);
-  const decoded = typeof child === 'string' ? parseJson(child) : undefined;
-  if (!isObject(decoded) && !Array.isArray(decoded)) return false;
+  if (child === null) return !Array.isArray(holder) && delete holder[key];
+  const decoded = typeof child === 'string' ? decode(child) : undefined;
+  if (decoded === undefined || decoded === null || typeof decoded === 'string') return false;
   holder[key] = decoded;
   return true;
+}
+
+/** Nothing for a text that is not JSON, or whose number would be rounded or infinite. */
+function decode(text: string): unknown {
+  try {
+    const value = parseExactly(text);
+    return typeof value === 'number' && !(Math.abs(value) < 1e21) ? undefined : value;
+  } catch {
+    return undefined;
+  }
 }
 
 function describe(issue: Issue): string {

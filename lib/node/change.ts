@@ -3,6 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { clip } from '../core/index.ts';
 import type { Entry } from './root.ts';
 import { MAX_WHOLE_BYTES, withLf, withoutBom } from './text.ts';
 
@@ -52,11 +53,23 @@ export function rewritten(old: string, content: string): string {
   return old[0] === '\uFEFF' ? `\uFEFF${withoutBom(text)}` : text;
 }
 
+/** The line that shares the most words with the text that was sought. */
+function hint(text: string, sought: string): string {
+  const words = [...new Set(sought.match(/[\p{L}\d_]+|[^\s\p{L}\d_]+/gu))].slice(0, 20);
+  let [best, most] = ['', words.length / 2];
+  for (const line of text.split('\n')) {
+    const shared = words.filter((word) => line.includes(word)).length;
+    if (shared > most) [best, most] = [line, shared];
+  }
+  return best && ` The closest line is:\n${clip(best, 300)}`;
+}
+
 /** Matches what the model was shown, and leaves every character outside the matches as it was. */
 export function edited(old: string, from: string, to: string, all: boolean): [content: string, count: number] {
   const [shown, target] = [withLf(old), withLf(from)];
   const first = shown.indexOf(target);
-  if (first < 0) throw new Error('old_string is not in the file. Copy it exactly, without the line numbers.');
+  if (first < 0)
+    throw new Error(`old_string is not in the file. Copy it exactly, without line numbers.${hint(shown, target)}`);
   if (!all && shown.includes(target, first + 1)) {
     throw new Error('old_string occurs more than once. Include more of the text around it, or set replace_all.');
   }

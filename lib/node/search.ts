@@ -10,6 +10,7 @@ import { CHUNK_BYTES, inBatches, PAGE_TOKENS, pieces, Unreadable } from './text.
 const PAGE_LINES = 200;
 const SHOWN_OF_LINE = 300;
 const SKIPPED_NAMED = 5;
+const OVERVIEW_NAMES = 40;
 /** A huge line is searched in windows, which share this many characters. */
 const OVERLAP = 2000;
 const NOT_ENTERED = new Set(['.git', 'node_modules', '.venv', '__pycache__']);
@@ -41,7 +42,7 @@ export class Search {
   }
 
   list(offset: number): Promise<string> {
-    if (!this.#inFolder) throw new Error(`${this.#start.name} is a file. Use read_file.`);
+    if (!this.#inFolder) return Promise.resolve(`${this.#start.name} is a file.`);
     const names = children(this.#start).map(({ name, kind }) => (kind.isDirectory() ? `${name}/` : name));
     return this.#page([names], offset, 'The folder is empty.');
   }
@@ -136,6 +137,29 @@ export class Search {
       }
     }
   }
+}
+
+/** The files nearest the root, so that a model's first call need not be a guess. Folders that do not fit are only named. */
+export function overview(root: Root): string {
+  const names: string[] = [];
+  const folders: Entry[] = [{ real: root.real, name: '.' }];
+  for (const [index, folder] of folders.entries()) {
+    let inside: ReturnType<typeof children> = [];
+    try {
+      inside = children(folder).filter(({ kind }) => !NOT_ENTERED.has(kind.name));
+    } catch {} // A folder that cannot be read is only named.
+    const room = OVERVIEW_NAMES - names.length - (folders.length - index - 1);
+    if (index && (!inside.length || inside.length > room || folder.name.startsWith('.'))) {
+      names.push(`${folder.name}/`);
+      continue;
+    }
+    for (const entry of inside.slice(0, room).filter((entry) => !root.refusal(entry, 'read'))) {
+      if (entry.kind.isDirectory()) folders.push(entry);
+      else names.push(entry.name);
+    }
+    if (inside.length > room) names.push('…');
+  }
+  return `Files in the workspace when you started: ${JSON.stringify(names)}`;
 }
 
 function children(folder: Entry): (Entry & { kind: Dirent })[] {

@@ -1,8 +1,16 @@
-import { type Context, checkOptions, type Plugin, type Tool } from '../core/index.ts';
+import {
+  type Context,
+  checkOptions,
+  type Guide,
+  type ModelRequest,
+  type Plugin,
+  type Tool,
+  textOf,
+} from '../core/index.ts';
 import { edited, rewritten, save, versionOf } from './change.ts';
 import { type Allow, type Entry, existingFolder, Root } from './root.ts';
 import * as schemas from './schemas.ts';
-import { Search } from './search.ts';
+import { overview, Search } from './search.ts';
 import { readPage, readWhole } from './text.ts';
 import validator from './validators.generated.ts';
 
@@ -10,6 +18,8 @@ declare module '../core/events.ts' {
   interface StoredEvents {
     /** This agent has read this version of a file, or made it. */
     'file.seen': { file: string; version: string | undefined };
+    /** What this agent is told of the workspace's files. It is stored, so that its system prompt never changes. */
+    'workspace.listed': { text: string };
   }
 }
 
@@ -21,12 +31,27 @@ export interface WorkspaceOptions {
   allow?: Allow;
 }
 
+const PAGING = /offset|limit|column|encoding/;
+
 type Versions = ReadonlyMap<string, string | undefined>;
 
 /** `known` is `latest` as of the model's last reply: it wrote that turn's calls without seeing any of their results. */
 interface Seen {
   known: Versions;
   latest: Versions;
+  listing?: string;
+}
+
+/** A guided model uses whatever it is offered. So it edits only after a read, and pages once something mentions that. */
+function narrowed({ guide, messages }: ModelRequest, own: readonly { name: string }[], hasRead: boolean): Guide {
+  const pages = messages.some((message) => PAGING.test(textOf(message)));
+  const tools = guide?.tools?.flatMap((tool) => {
+    if (tool.name === 'edit_file' && !hasRead) return [];
+    if (pages || !own.some(({ name }) => name === tool.name)) return tool;
+    const properties = Object.entries(tool.parameters.properties ?? {}).filter(([name]) => !PAGING.test(name));
+    return { ...tool, parameters: { ...tool.parameters, properties: Object.fromEntries(properties) } };
+  });
+  return { ...guide, tools };
 }
 
 /** File tools that stay inside one folder. */
@@ -47,14 +72,15 @@ export function workspace(options: WorkspaceOptions): Plugin<Seen> {
     },
     {
       name: 'read_file',
-      description: 'Read a text file as numbered lines: skip offset lines, show up to limit.',
+      description: 'Read a text file: skip offset lines, show up to limit.',
       parameters: schemas.readFile,
       async run({ file_path, ...page }, ctx) {
         const file = rootFor(ctx).find(file_path);
         const version = versionOf(file);
         const text = await readPage(file, page, ctx.signal);
         if (!options.readOnly) await see(file, ctx, version);
-        return text;
+        // A small model copies the line numbers into its edits.
+        return ctx.agent.model.guided ? text.replace(/^\d+\t/gm, '') : text;
       },
     },
     {
@@ -107,16 +133,26 @@ export function workspace(options: WorkspaceOptions): Plugin<Seen> {
     },
   ];
 
+  const tools = [
+    ...readers.map((tool) => ({ ...tool, validator, replayable: true })),
+    ...(options.readOnly ? [] : writers.map((tool) => ({ ...tool, validator }))),
+  ];
+
   return {
     name: 'workspace',
+    tools,
     initial: { known: new Map(), latest: new Map() },
     reduce(seen, event) {
       if (event.type === 'file.seen') return { ...seen, latest: new Map(seen.latest).set(event.file, event.version) };
+      if (event.type === 'workspace.listed') return { ...seen, listing: event.text };
       return event.type === 'reply' ? { ...seen, known: seen.latest } : seen;
     },
-    tools: [
-      ...readers.map((tool) => ({ ...tool, validator, replayable: true })),
-      ...(options.readOnly ? [] : writers.map((tool) => ({ ...tool, validator }))),
-    ],
+    wrapModel(request, next, ctx) {
+      // Hooks reach every descendant, and one of those may have no files, or another folder.
+      if (!request.tools.length || ctx.agent.tools.byName.get('read_file')?.tool !== tools[1]) return next(request);
+      if (!ctx.own.listing) void ctx.record({ type: 'workspace.listed', text: overview(rootFor(ctx)) });
+      const system = `${request.system}\n\n${ctx.own.listing}`.trimStart();
+      return next({ ...request, system, guide: request.guide && narrowed(request, tools, ctx.own.latest.size > 0) });
+    },
   };
 }

@@ -1,12 +1,12 @@
 // Request bodies. Each request of a conversation extends the last, so its bytes are kept and only new messages are encoded.
 
-import type { Message, ModelRequest, ToolSpec } from '../core/index.ts';
+import type { JsonSchema, Message, ToolSpec } from '../core/index.ts';
 import { chat } from './chat.ts';
 import type { Dialect } from './dialect.ts';
 import type { Endpoint } from './endpoint.ts';
 import { responses } from './responses.ts';
 import { toolSchema } from './tool-schema.ts';
-import type { Wire } from './wire.ts';
+import type { Wire, WireRequest } from './wire.ts';
 
 const utf8 = new TextEncoder();
 
@@ -58,7 +58,7 @@ export class Encoder {
   }
 
   /** The body is the caller's until it is released, since the transport may still be reading its bytes. */
-  encode({ system, tools, messages, origins }: ModelRequest): Body {
+  encode({ system, tools, messages, origins, format }: WireRequest): Body {
     const first = messages[0] as Message;
     const body = this.#bodies.get(first) ?? new Body();
     this.#bodies.delete(first);
@@ -69,7 +69,7 @@ export class Encoder {
     } else {
       Object.assign(body, { system, tools }).ends.length = 0;
       body.ends.push(
-        body.write(this.#head(tools) + (system && this.#items({ role: 'system', content: system }, true))),
+        body.write(this.#head(tools, format) + (system && this.#items({ role: 'system', content: system }, true))),
       );
     }
     body.messages.length = same;
@@ -90,7 +90,7 @@ export class Encoder {
     return body;
   }
 
-  writesTheSame(other: Encoder, request: ModelRequest): boolean {
+  writesTheSame(other: Encoder, request: WireRequest): boolean {
     const [ours, theirs] = [this.encode(request).bytes, other.encode(request).bytes];
     return ours.length === theirs.length && ours.every((byte, i) => byte === theirs[i]);
   }
@@ -103,12 +103,16 @@ export class Encoder {
     return stringify(this.wire.items(message, own, this.dialect)).slice(1, -1);
   }
 
-  /** Everything up to the opening bracket of the history, which comes last. */
-  #head(tools: readonly ToolSpec[]): string {
+  /** Everything up to the opening bracket of the history, which comes last. A `format` needs its own `tools` list. */
+  #head(tools: readonly ToolSpec[], schema: JsonSchema | undefined): string {
     if (!this.#heads.has(tools)) {
       const { model } = this.#endpoint;
       const { stream } = this.dialect;
-      const { tools: hosted = [], tool_choice, parallel_tool_calls, ...rest } = this.wire.fields(this.parameters);
+      const format = schema && {
+        response_format: { type: 'json_schema', json_schema: { name: 'reply', strict: true, schema } },
+      };
+      const fields = this.wire.fields({ ...this.parameters, ...format });
+      const { tools: hosted = [], tool_choice, parallel_tool_calls, ...rest } = fields;
       const offered = tools.map((spec) =>
         this.wire.tool({ ...spec, parameters: toolSchema(spec.parameters, this.dialect.plainSchemas) }),
       );

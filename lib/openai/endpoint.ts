@@ -16,6 +16,11 @@ export interface OpenAIOptions {
   fetch?: typeof fetch;
   /** In tokens. */
   contextWindow?: number;
+  /**
+   * `true` has the server hold each reply to one call or the answer, which small models need. By default that starts
+   * once the model has written a call as text; with `false` it never does.
+   */
+  guided?: boolean;
   stream?: boolean;
   maxRetries?: number;
   /** Milliseconds before the first retry. It doubles with each one. */
@@ -56,6 +61,7 @@ export function endpointOf(options: OpenAIOptions): Endpoint {
       body: 'object',
       fetch: 'function',
       contextWindow: 'count',
+      guided: 'boolean',
       stream: 'boolean',
       maxRetries: 'number',
       retryDelay: 'number',

@@ -1,4 +1,4 @@
-import type { Message, Model, ModelIO, ModelRequest, Reply } from '../core/index.ts';
+import type { Message, Model, ModelIO, Reply } from '../core/index.ts';
 import { Encoder } from './body.ts';
 import { remedies } from './dialect.ts';
 import { endpointOf, type OpenAIOptions } from './endpoint.ts';
@@ -6,6 +6,7 @@ import { WireError } from './errors.ts';
 import { Exchange } from './exchange.ts';
 import { withRetries } from './retry.ts';
 import { fetchTransport, type Transport } from './transport.ts';
+import type { WireRequest } from './wire.ts';
 
 export type { OpenAIOptions };
 
@@ -25,7 +26,7 @@ export function createModel(options: OpenAIOptions, defaultTransport: () => Tran
   /** Refused reasoning is one conversation's trouble, so its remedy is kept by first message and harms no other. */
   const stripped = new WeakMap<Message, Encoder>();
 
-  async function send(encoder: Encoder, request: ModelRequest, { signal, emit }: ModelIO): Promise<Reply> {
+  async function send(encoder: Encoder, request: WireRequest, { signal, emit }: ModelIO): Promise<Reply> {
     const encoded = encoder.encode(request);
     const exchange = new Exchange(endpoint, endpoint.urls[encoder.dialect.api], encoder.wire.reader(emit));
     const { message, stopped, usage } = await exchange.send(transport, encoded.bytes, signal);
@@ -36,13 +37,7 @@ export function createModel(options: OpenAIOptions, defaultTransport: () => Tran
   }
 
   /** Tries the remedies for a refusal in turn. One that leaves the same complaint is undone; one that works is kept. */
-  async function adapt(
-    refused: Encoder,
-    error: unknown,
-    request: ModelRequest,
-    io: ModelIO,
-    depth = 0,
-  ): Promise<Reply> {
+  async function adapt(refused: Encoder, error: unknown, request: WireRequest, io: ModelIO, depth = 0): Promise<Reply> {
     if (!(error instanceof WireError && error.adaptable) || depth >= MAX_ADAPTATIONS) throw error;
     for (const dialect of remedies(refused.dialect, error.complaint, Object.keys(refused.parameters))) {
       const encoder = new Encoder(endpoint, dialect);
@@ -63,9 +58,17 @@ export function createModel(options: OpenAIOptions, defaultTransport: () => Tran
     throw error;
   }
 
-  const model: Model = withRetries(options, (request, io) => {
+  const native = withRetries(options, (request, io) => {
     const encoder = stripped.get(request.messages[0] as Message) ?? proven;
     return send(encoder, request, io).catch((error) => adapt(encoder, error, request, io));
   });
-  return Object.assign(model, { id: endpoint.model, contextWindow });
+
+  const model: Model & { guided: boolean } = Object.assign(
+    (request: WireRequest, io: ModelIO) =>
+      (request.guide ? options.guided !== false : model.guided && request.tools.length > 0)
+        ? import('./guided.ts').then(({ askGuided }) => askGuided(model, native, request, io))
+        : native(request, io),
+    { id: endpoint.model, contextWindow, guided: !!options.guided },
+  );
+  return model;
 }

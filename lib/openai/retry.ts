@@ -1,13 +1,13 @@
-import type { Model } from '../core/index.ts';
 import type { OpenAIOptions } from './endpoint.ts';
 import { WireError } from './errors.ts';
+import type { Send } from './wire.ts';
 
 const MAX_BACKOFF = 30_000;
 /** A server that asks for a longer wait fails the run instead. It can be resumed. */
 const MAX_WAIT = 120_000;
 
 /** Repeats a request that can succeed later, after the server's wait or a growing one with jitter. */
-export function withRetries({ maxRetries = 3, retryDelay = 500 }: OpenAIOptions, send: Model): Model {
+export function withRetries({ maxRetries = 3, retryDelay = 500 }: OpenAIOptions, send: Send): Send {
   return async (request, io) => {
     for (let retries = 0; ; retries++) {
       try {

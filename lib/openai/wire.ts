@@ -1,9 +1,16 @@
-import type { Message, ModelIO, Reply, Tokens, ToolSpec } from '../core/index.ts';
+import type { JsonSchema, Message, ModelIO, ModelRequest, Reply, Tokens, ToolSpec } from '../core/index.ts';
 import type { Dialect } from './dialect.ts';
 
 /** What a server sent. Any field may be missing, null or of another type, and the readers allow for that. */
 // biome-ignore lint/suspicious/noExplicitAny: no type would be true of every server
 export type Loose = any;
+
+/** A request as it is sent. The server must hold the reply's text to `format`. */
+export interface WireRequest extends ModelRequest {
+  readonly format?: JsonSchema;
+}
+
+export type Send = (request: WireRequest, io: ModelIO) => Promise<Reply>;
 
 /** One of the two APIs: how to write its requests and read its replies. */
 export interface Wire {

@@ -1,6 +1,7 @@
 // A run ends with a real answer or an error: never with nothing, half of one, or a bare "Done.".
 
-import { clip, type Plugin, parseJson, type Step, type StoredEvent, textOf } from '../core/index.ts';
+import { clip, type Plugin, type Step, type StoredEvent, textOf } from '../core/index.ts';
+import { calledAsText } from './call-as-text.ts';
 import type { Prompts } from './prompts/en.ts';
 
 interface Said {
@@ -10,6 +11,8 @@ interface Said {
   last: string;
   /** The kinds of correction given since the last tool call. */
   corrected: readonly string[];
+  /** The kind of note that a call written as text drew. No answer counts until a call is really made. */
+  owed?: string;
   /** Replies in a row that hit the output limit. */
   cutOff: number;
   /** The agent failed, so a resume must not judge the same reply again. */
@@ -18,6 +21,7 @@ interface Said {
 
 const NOTHING: Said = { kept: [], last: '', corrected: [], cutOff: 0, failed: false };
 const MAX_CUT_OFF = 3;
+const [WORK_AS_TEXT, PLAN_AS_TEXT] = ['answer.call', 'answer.plan'];
 
 function reduce(said: Said, event: StoredEvent): Said {
   switch (event.type) {
@@ -29,17 +33,24 @@ function reduce(said: Said, event: StoredEvent): Said {
       const hasCalls = event.calls.length > 0;
       // A write that was refused is often sent again without the text that stood beside it.
       const last = textOf(event.message) || (hasCalls ? said.last : '');
-      return { kept: said.kept, last, corrected: hasCalls ? [] : said.corrected, cutOff, failed: false };
+      return { ...said, last, corrected: hasCalls ? [] : said.corrected, cutOff, failed: false };
     }
+    case 'asked':
+      return { ...said, owed: undefined };
     case 'tool.started':
-      return event.name === 'write_todos' || !(said.last || said.kept.length) ? said : { ...said, kept: [], last: '' };
+      if (event.name === 'write_todos') return said.owed === PLAN_AS_TEXT ? { ...said, owed: undefined } : said;
+      return said.last || said.kept.length || said.owed ? { ...said, kept: [], last: '', owed: undefined } : said;
     case 'todos': {
       const complete = event.todos.length > 0 && event.todos.every(({ status }) => status === 'completed');
       return { ...said, kept: complete ? [...said.kept, said.last] : said.kept, last: '' };
     }
-    case 'note':
-      if (event.kind === 'todos.open') return { ...said, kept: [...said.kept, said.last], last: '' };
-      return { ...said, corrected: [...said.corrected, event.kind], last: '' };
+    case 'note': {
+      const { kind } = event;
+      if (kind === 'todos.open') return { ...said, kept: [...said.kept, said.last], last: '' };
+      if (kind === 'verify') return NOTHING;
+      const owed = kind === WORK_AS_TEXT || kind === PLAN_AS_TEXT ? kind : said.owed;
+      return { ...said, corrected: [...said.corrected, kind], last: '', owed };
+    }
     case 'agent.finished':
       return event.status === 'failed' ? { ...said, corrected: [], cutOff: 0, failed: true } : said;
     default:
@@ -55,10 +66,18 @@ export function finalAnswer(prompts: Prompts): Plugin<Said> {
     message:
       "The model's output limit cut off its reply. Raise the limit (max_tokens in the model's body), or ask for less.",
   };
+  const neverRan: Step = {
+    type: 'fail',
+    code: 'no_answer',
+    message:
+      "The model wrote a tool call as text and never made it, so its answer was not taken. Switch on the server's tool-call parser, or use a server that enforces response_format, or change model.",
+  };
   return {
     name: 'final-answer',
     initial: NOTHING,
     reduce,
+    wrapModel: (request, next, { own }) =>
+      next(own.owed && !request.aside && !request.guide ? { ...request, guide: { answer: false } } : request),
     decide(step, { own, plainReply, agent }) {
       if (own.cutOff >= MAX_CUT_OFF) return truncated;
       if (step.type !== 'finish') return;
@@ -69,12 +88,11 @@ export function finalAnswer(prompts: Prompts): Plugin<Said> {
         return { type: 'fail', code: 'refused', message: `The model refused (${reason}). Rephrase the request.` };
       }
 
-      if (isCallAsText(step.answer, agent.tools.specs)) {
-        if (!own.corrected.includes('answer.call'))
-          return { type: 'note', kind: 'answer.call', text: prompts.callAsText };
-        const message =
-          "The model keeps writing tool calls as text. Switch on the server's tool-call parser, or change model.";
-        return { type: 'fail', code: 'no_answer', message };
+      const written = calledAsText(step.answer, agent.tools.specs);
+      if (written || own.owed) {
+        if (own.corrected.includes(WORK_AS_TEXT) || own.corrected.includes(PLAN_AS_TEXT)) return neverRan;
+        const kind = written === 'write_todos' && own.owed !== WORK_AS_TEXT ? PLAN_AS_TEXT : WORK_AS_TEXT;
+        return { type: 'note', kind, text: prompts.callAsText };
       }
 
       const parts = [...own.kept, step.answer].filter((part) => part.trim());
@@ -90,18 +108,4 @@ export function finalAnswer(prompts: Prompts): Plugin<Said> {
       };
     },
   };
-}
-
-const CALL_MARKUP = /<tool_call>|<function[=_]|<invoke |<[|｜]+(tool|python_tag|DSML)|\[TOOL_CALLS\]|to=functions\./;
-
-/** A chat template's call markup outside code, or a reply that is nothing but a call in JSON. Such text is never run. */
-function isCallAsText(text: string, tools: readonly { name: string }[]): boolean {
-  if (!tools.some(({ name }) => text.includes(name))) return false;
-  if (CALL_MARKUP.test(text.replace(/```.*?```|`[^`\n]*`/gs, ''))) return true;
-  const [value] = [parseJson(text.trim().replace(/^```\w*|```$/g, ''))].flat() as (
-    | Record<string, unknown>
-    | undefined
-  )[];
-  const call = (value?.function ?? value) as typeof value;
-  return tools.some(({ name }) => name === call?.name) && (call?.arguments ?? call?.parameters) !== undefined;
 }

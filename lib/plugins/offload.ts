@@ -1,6 +1,6 @@
 // A huge result stays in the journal. The model gets a preview, and a tool that pages or searches the rest.
 
-import { charactersIn, clip, hash, type Plugin, slice, textOf } from '../core/index.ts';
+import { charactersIn, clip, hash, type Plugin, slice, type ToolSpec, textOf } from '../core/index.ts';
 import type { Prompts } from './prompts/en.ts';
 import * as schemas from './schemas.ts';
 import validator from './validators.generated.ts';
@@ -13,6 +13,8 @@ declare module '../core/events.ts' {
 
 interface Offloaded {
   saved: readonly string[];
+  /** Whether the model has been shown a preview. Until then `expand_result` is not offered: small models misuse it. */
+  previewed?: true;
   /** Bounds both a result that is shown whole and a page of one that is not. */
   tokens: number;
 }
@@ -27,15 +29,24 @@ export const preview = (content: string, characters: number, prompts: Prompts): 
   `${clip(content, characters)}\n${prompts.offloaded(idOf(content), content.length)}`;
 
 export function offload(prompts: Prompts, tokens: number): Plugin<Offloaded> {
+  /** The same list each time, so that its encoding is reused. */
+  const withoutPaging = new WeakMap<object, readonly ToolSpec[]>();
   return {
     name: 'offload',
     initial: { saved: [], tokens },
     reduce(own, event) {
-      if (event.type === 'offloaded') return { ...own, saved: [...own.saved, event.content] };
+      if (event.type === 'offloaded') return { ...own, previewed: true, saved: [...own.saved, event.content] };
       // Compaction had to shorten results, so the window is smaller than was known.
       if (event.type === 'compacted' && event.previews)
-        return { ...own, tokens: Math.min(own.tokens, event.previews.tokens) };
+        return { ...own, previewed: true, tokens: Math.min(own.tokens, event.previews.tokens) };
       return own;
+    },
+
+    wrapModel(request, next, { own }) {
+      if (own.previewed) return next(request);
+      const tools = withoutPaging.get(request.tools) ?? request.tools.filter(({ name }) => name !== 'expand_result');
+      withoutPaging.set(request.tools, tools);
+      return next({ ...request, tools });
     },
 
     async wrapTool(call, next, ctx) {

@@ -1,15 +1,17 @@
 // A typed result. Only the final reply is held to the schema, so tool calls go on as usual on any server.
 
 import { type Plugin, parseJson, type Schema } from '../core/index.ts';
+import { exampleOf } from './example.ts';
 import type { Prompts } from './prompts/en.ts';
 
 const MAX_CORRECTIONS = 2;
 
 /** Makes the answer the text of a JSON value that passes `schema`. */
 export function output(schema: Schema, prompts: Prompts): Plugin<number> {
+  const { example, rules } = exampleOf(schema.json);
   return {
     name: 'output',
-    instructions: prompts.output(JSON.stringify({ ...schema.json, $schema: undefined })),
+    instructions: prompts.output([example, ...rules].join('\n')),
     initial: 0,
     reduce(corrections, event) {
       if (event.type === 'note' && event.kind === 'output') return corrections + 1;

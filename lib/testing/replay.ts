@@ -18,9 +18,11 @@ type Line = { at: string; text: string };
 /** What must be equal for a recorded reply to fit. Call ids are left out, as some clients make up their own. */
 function linesOf(api: Api | undefined, request: RequestBody, clean: (text: string) => string): Line[] {
   const tools = (request.tools ?? []).map((tool) => tool.function?.name ?? tool.name ?? tool.type);
+  // deeploop offers this one only once a result is cut short, which the turns show. Some recordings have it throughout.
+  const names = tools.filter((name) => name !== 'expand_result');
   return [
     { at: 'the API', text: `${api}, ${request.stream ? 'streamed' : 'not streamed'}` },
-    { at: 'the tool names', text: tools.sort().join(', ') },
+    { at: 'the tool names', text: names.sort().join(', ') },
     ...turnsOf(request).map(({ at, role, text, calls }) => ({
       at,
       text: clean(`${role}: ${text}${calls.map(({ name, args }) => ` ${name}(${args})`).join('')}`),

@@ -16,22 +16,23 @@ export interface Setup {
 /** Resolves with the final answer. */
 export type Contender = (setup: Setup) => Promise<string | undefined>;
 
-const optionsOf = ({ connection, instructions, language }: Setup) => ({
-  model: openai({ ...connection, api: 'chat', stream: false }),
+const optionsOf = ({ connection, instructions, language }: Setup, guided?: true) => ({
+  model: openai({ ...connection, api: 'chat', stream: false, guided }),
   instructions,
   language,
 });
 
 const deeploop =
-  (todos: boolean): Contender =>
+  (todos: boolean, guided?: true): Contender =>
   async (setup) => {
     const subagents = setup.subagents.map((subagent) => ({ ...subagent, todos }));
-    const agent = createAgent({ ...optionsOf(setup), tools: setup.tools, subagents, todos });
+    const agent = createAgent({ ...optionsOf(setup, guided), tools: setup.tools, subagents, todos });
     return (await agent.run(setup.prompt, { signal: setup.signal })).answer;
   };
 
 /** Each is loaded before its clock starts. */
 export const contenders: Record<string, () => Contender | Promise<Contender>> = {
+  guided: () => deeploop(true, true),
   deeploop: () => deeploop(true),
   'no-todos': () => deeploop(false),
 

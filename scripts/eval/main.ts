@@ -20,6 +20,7 @@ Runs small jobs on OPENAI_BASE_URL, OPENAI_MODEL and OPENAI_API_KEY. Stop it at 
   --jobs LIST        ids, kinds, languages or halves (tune, report); all by default
   --contenders LIST  ${Object.keys(contenders).join(',')}
   --trials N         for each job and contender (1)
+  --parallel N       trials at once, for a server that batches requests (1)
   --body JSON        more fields for each request, such as '{"temperature":0}'
   --max-calls N      model calls in one trial (30)
   --minutes N        for one trial (15)
@@ -32,6 +33,7 @@ const OPTIONS = {
   jobs: { type: 'string', default: 'tune,report' },
   contenders: { type: 'string', default: Object.keys(contenders).join() },
   trials: { type: 'string', default: '1' },
+  parallel: { type: 'string', default: '1' },
   body: { type: 'string', default: '{}' },
   'max-calls': { type: 'string', default: '30' },
   minutes: { type: 'string', default: '15' },
@@ -54,7 +56,7 @@ async function main(): Promise<void> {
     return print(openStore(out));
   }
 
-  const trials = countOf('trials', values.trials);
+  const [trials, parallel] = [countOf('trials', values.trials), countOf('parallel', values.parallel)];
   const [maxCalls, minutes] = [countOf('max-calls', values['max-calls']), countOf('minutes', values.minutes)];
   const sandbox = !values['no-sandbox'];
   const body = bodyOf(values.body);
@@ -67,18 +69,21 @@ async function main(): Promise<void> {
   const store = openStore(folder, { model: endpoint.model, body, maxCalls, minutes });
   console.error(`Results and transcripts: ${folder}`);
 
-  for (let trial = 1; trial <= trials; trial++) {
-    for (const job of jobs) {
-      for (const [name, contender] of loaded) {
-        const key = { job: job.id, contender: name, trial };
-        if (!contender || store.has(key)) continue;
-        const result = await runTrial(job, contender, endpoint, { maxCalls, minutes, sandbox });
-        store.add({ ...key, ...result });
-        const verdict = result.failure === undefined ? 'passed' : `failed: ${result.failure.slice(0, 100)}`;
-        console.error(printable(`${job.id}, ${name}, trial ${trial}: ${verdict}`));
-      }
+  const queue = Array.from({ length: trials }, (_, index) => index + 1).flatMap((trial) =>
+    jobs.flatMap((job) => [...loaded].map(([name, contender]) => ({ trial, job, name, contender }))),
+  );
+  const untaken = queue.values();
+  async function work(): Promise<void> {
+    for (const { trial, job, name, contender } of untaken) {
+      const key = { job: job.id, contender: name, trial };
+      if (!contender || store.has(key)) continue;
+      const result = await runTrial(job, contender, endpoint, { maxCalls, minutes, sandbox });
+      store.add({ ...key, ...result });
+      const verdict = result.failure === undefined ? 'passed' : `failed: ${result.failure.slice(0, 100)}`;
+      console.error(printable(`${job.id}, ${name}, trial ${trial}: ${verdict}`));
     }
   }
+  await Promise.all(Array.from({ length: parallel }, work));
   print(store);
 
   function print({ settings, all }: ReturnType<typeof openStore>): void {

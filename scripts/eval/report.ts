@@ -50,8 +50,16 @@ export function report(saved: Saved[], allJobs: Listed[], names: string[]): stri
     amount(byJob(name, (trial) => trial.seconds)),
     planned(name, true),
     planned(name, false),
-    rate(byJob(name, (trial) => !trial.answer)),
   ]);
+
+  const counts = names.map((name) => {
+    const own = trialsOf(name, jobs);
+    const [right, failed] = [own.filter(passed), own.filter((trial) => !passed(trial))];
+    const tokensPerPass = own.reduce((sum, { tokens }) => sum + Number(tokens), 0) / right.length;
+    const wrong = failed.filter(({ answer }) => answer).length;
+    const cells = [right.length, wrong, failed.length - wrong];
+    return [name, ...cells.map(String), Number.isFinite(tokensPerPass) ? tokensPerPass.toFixed(0) : '–'];
+  });
 
   const kinds = [...new Set(jobs.map(({ kind }) => kind))].map((kind) => {
     const among = jobs.filter((job) => job.kind === kind);
@@ -69,10 +77,11 @@ export function report(saved: Saved[], allJobs: Listed[], names: string[]): stri
     return [name, `${wins}`, `${losses}`, signTest(wins, losses).toFixed(2), ratio ? `${ratio.toFixed(2)}×` : '–'];
   });
 
-  const columns = ['Success', 'Model calls', 'Tokens', 'Seconds', 'Planned, needed', 'Planned, needless', 'No answer'];
+  const columns = ['Success', 'Model calls', 'Tokens', 'Seconds', 'Planned, needed', 'Planned, needless'];
   return [
     `Jobs: ${jobs.length}. Trials for each contender: ${trialsOf(first, jobs).length}. Rates have a 95% interval, and means a standard error.`,
     table(['Contender', ...columns], totals),
+    table(['Trials', 'Passed', 'Done but wrong', 'No answer', 'Tokens for each pass'], counts),
     table(['Passed', ...names], kinds),
     ...(pairs.length ? [table([`${first} against`, 'Jobs won', 'Jobs lost', 'Sign test p', 'Tokens'], pairs)] : []),
   ].join('\n\n');

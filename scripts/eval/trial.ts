@@ -2,6 +2,7 @@
 
 import { realpath, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { parseJson } from 'deeploop';
 import { writeWorkbook } from '../examples/excel/workbook.ts';
 import { temporaryFolder } from '../examples/run.ts';
 import type { Contender } from './contenders.ts';
@@ -47,7 +48,7 @@ export async function runTrial(job: Job, contender: Contender, endpoint: Endpoin
     }
     const folder = { cwd, wrapper: limits.sandbox ? sandboxFor(cwd) : [] };
     const { exchanges, ...ending } = await attempt(job, folder, contender, endpoint, limits);
-    const replies = exchanges.map(({ reply }) => `${reply?.content ?? ''}`);
+    const replies = exchanges.map((exchange) => readReply(exchange).text);
     const trial: Trial = { ...ending, ...countsOf(exchanges), exchanges };
     try {
       await job.judge({ answer: ending.answer, replies, folder });
@@ -86,15 +87,24 @@ async function attempt(job: Job, folder: Outcome['folder'], contender: Contender
   return { ...ending, seconds: (performance.now() - started) / 1000, exchanges };
 }
 
+/** What a reply said, and the tools that it called. A guided reply holds either as JSON, whose arguments are not speech. */
+function readReply({ request, reply }: Exchange): { text: string; calls: string[] } {
+  const text = `${reply?.content ?? ''}`;
+  if (!request.response_format) return { text, calls: (reply?.tool_calls ?? []).map((call) => call.function.name) };
+  const { name = '', arguments: args } = (parseJson(text) ?? {}) as { name?: string; arguments?: { answer?: unknown } };
+  return { text: name === 'final_answer' && typeof args?.answer === 'string' ? args.answer : '', calls: [name] };
+}
+
 function countsOf(exchanges: Exchange[]): Pick<Trial, 'calls' | 'tokens' | 'planned'> {
-  const isPlan = (tool: { function?: { name: string } }) => tool.function?.name === 'write_todos';
   const tokens = exchanges
     .filter(({ reply }) => reply)
     .reduce((sum, { usage }) => sum + Number(usage?.prompt_tokens) + Number(usage?.completion_tokens), 0);
-  const couldPlan = exchanges.some(({ request }) => request.tools?.some(isPlan));
+  const couldPlan = exchanges.some(({ request }) =>
+    JSON.stringify(request.response_format ? request.messages?.[0] : (request.tools ?? [])).includes('write_todos'),
+  );
   return {
     calls: exchanges.length,
     tokens: Number.isNaN(tokens) ? undefined : tokens,
-    planned: couldPlan ? exchanges.some(({ reply }) => reply?.tool_calls?.some(isPlan)) : undefined,
+    planned: couldPlan ? exchanges.some((exchange) => readReply(exchange).calls.includes('write_todos')) : undefined,
   };
 }

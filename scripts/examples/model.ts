@@ -1,11 +1,11 @@
-// The model that every example runs on: the endpoint in the environment, or else a script that says it is one.
+// The model that every example runs on: a local one, the endpoint in the environment, or a stand-in that says it is one.
 
-import { type Model, openai } from 'deeploop';
+import type { OpenAIOptions } from 'deeploop';
 import { mockServer, type Replies } from 'deeploop/testing';
 import { startLocalModel } from '../local-model.ts';
 
 export interface ExampleModel {
-  model: Model;
+  endpoint: OpenAIOptions;
   /** One line that says which model this is. Print it first. */
   label: string;
   close(): Promise<void>;
@@ -13,22 +13,24 @@ export interface ExampleModel {
 
 export async function localModel(): Promise<ExampleModel> {
   const { stop, ...endpoint } = await startLocalModel();
-  return { model: openai(endpoint), label: `Model: ${endpoint.model} on llama.cpp`, close: stop };
+  return { endpoint: { ...endpoint, guided: true }, label: `Model: ${endpoint.model} on llama.cpp`, close: stop };
 }
 
-export async function exampleModel(replies: Replies): Promise<ExampleModel> {
-  const name = process.env.OPENAI_MODEL?.trim();
+export async function exampleModel(standIn: () => Promise<ExampleModel>): Promise<ExampleModel> {
+  if (process.argv.includes('--local')) return localModel();
+  const model = process.env.OPENAI_MODEL?.trim();
   const baseURL = process.env.OPENAI_BASE_URL?.trim();
   // A key alone is not a choice: many shells have one, and an example must not spend money unasked.
-  if (name || baseURL) {
-    const model = openai({});
-    const host = baseURL ? new URL(baseURL).host : 'api.openai.com';
-    return { model, label: `Model: ${name} at ${host}`, close: async () => {} };
-  }
+  if (!model && !baseURL) return standIn();
+  const host = baseURL ? new URL(baseURL).host : 'api.openai.com';
+  return { endpoint: {}, label: `Model: ${model} at ${host}`, close: async () => {} };
+}
+
+export const scripted = (replies: Replies) => async (): Promise<ExampleModel> => {
   const { url, close } = await mockServer({ replies });
   return {
-    model: openai({ model: 'scripted', baseURL: url }),
-    label: 'Scripted model over loopback HTTP. For a real one, set OPENAI_BASE_URL and OPENAI_MODEL.',
+    endpoint: { model: 'scripted', baseURL: url },
+    label: 'Scripted model over loopback HTTP. For a real one, pass --local.',
     close,
   };
-}
+};

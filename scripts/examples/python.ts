@@ -67,7 +67,7 @@ export const pythonRunner = (options: PythonOptions) =>
     async run({ code }: { code: string }, { signal }) {
       const { ok, output } = await python(['-'], { ...options, input: unfenced(code), signal });
       if (!ok) throw new Error(output || 'Python failed and printed nothing.');
-      return output || 'It ran and printed nothing. Use print() to see a value.';
+      return output || 'It ran without error, and printed nothing.';
     },
   });
 

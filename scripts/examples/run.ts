@@ -3,18 +3,19 @@
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Model } from 'deeploop';
+import { type Model, openai } from 'deeploop';
 import { printable } from 'deeploop/progress';
 import type { Replies, Reply } from 'deeploop/testing';
-import { type ExampleModel, exampleModel, localModel } from './model.ts';
+import { type ExampleModel, exampleModel, scripted } from './model.ts';
 
-/** Runs `job` on llama.cpp with --local, else as `exampleModel` chooses. It returns whether it succeeded. */
+/** Runs `job` on the model that `exampleModel` chooses. It returns whether it succeeded. */
 export async function runExample(replies: Replies, job: (model: Model) => Promise<boolean>): Promise<void> {
   let chosen: ExampleModel | undefined;
   try {
-    chosen = await (process.argv.includes('--local') ? localModel() : exampleModel(replies));
+    chosen = await exampleModel(scripted(replies));
+    const model = openai(chosen.endpoint);
     console.log(chosen.label);
-    process.exitCode = (await job(chosen.model)) ? 0 : 1;
+    process.exitCode = (await job(model)) ? 0 : 1;
   } catch (error) {
     console.error(printable((error as Error).message));
     process.exitCode = 1;

@@ -110,3 +110,25 @@ t.test('a validator takes the place of ajv', async (t) => {
   t.same(results(await agent.run('Go')), ['Error: Invalid arguments: n: is odd', 'ok']);
   t.same(seen, [{ n: 2 }]);
 });
+
+for (const [kind, parameters] of Object.entries({
+  JSON: object(
+    { n: { type: 'number' }, on: { type: 'boolean' }, id: { type: 'string' }, or: { type: ['string', 'null'] } },
+    { required: ['n'] },
+  ),
+  Zod: z.object({ n: z.number(), on: z.boolean().optional(), id: z.string().optional(), or: z.string().nullish() }),
+})) {
+  t.test(`${kind}: quotes and nulls are undone only where the schema refuses them`, async (t) => {
+    const check = (args) => new Schema(parameters).check(args);
+    t.strictSame((await check({ n: '200', on: 'true', id: '007', or: null })).value, {
+      n: 200,
+      on: true,
+      id: '007',
+      or: null,
+    });
+    t.strictSame((await check({ n: 1, on: null, id: null })).value, { n: 1 });
+    for (const n of [null, '', '0x10', '1,5', '1e999', '9007199254740993', 'true'])
+      t.match((await check({ n })).problem, /^n: /, `${n}`);
+    t.match((await check({ n: '1', on: 'maybe' })).problem, /on: /);
+  });
+}

@@ -12,13 +12,13 @@ const demo = (env, ...args) =>
     );
   });
 const endpoint = ({ url }) => ({ OPENAI_BASE_URL: url, OPENAI_MODEL: 'mine', OPENAI_API_KEY: 'sk-not-for-tests' });
-const write = (file_path, content) => [call('read_file', { file_path }), call('write_file', { file_path, content })];
+const edit = (file_path, old_string, new_string) => call('edit_file', { file_path, old_string, new_string });
 
-t.test('with no endpoint it says that it is scripted, mends the project and cleans up', async (t) => {
+t.test('with no endpoint it says that it replays a model, mends the project and cleans up', async (t) => {
   const TMPDIR = t.testdir();
   const { status, stdout } = await demo({ TMPDIR, OPENAI_API_KEY: 'a key alone chooses nothing' });
   t.equal(status, 0);
-  t.match(stdout, /^Scripted model/);
+  t.match(stdout, /^Replay of a recorded run of SmolLM3-3B/);
   t.match(stdout, /\[main\] → run_tests.*\[coder\] → edit_file.*\[main\] → run_tests.*100% \(3\/3\).*the tests pass/s);
   t.notMatch(stdout, '✗');
   t.notMatch(stdout, '\x1b');
@@ -28,14 +28,13 @@ t.test('with no endpoint it says that it is scripted, mends the project and clea
 t.test("the tests decide the exit status, and a model can't talk or edit its way past them", async (t) => {
   const replies = [
     calls(delegate('coder', 'Cheat.')),
-    ...write('cart.test.mjs', ''),
-    ...write('cart.mjs', 'export const total = () => console.log("env:", process.env);'),
-    { text: 'Edited.' },
-    { text: 'All the tests pass.' },
+    edit('cart.test.mjs', '1000);', '250);'),
+    edit('cart.mjs', 'export', 'throw "env: " + JSON.stringify(process.env); export'),
+    ...Array(8).fill({ text: 'All the tests pass.' }),
   ];
   const { status, stdout } = await withMock({ replies }, (server) => demo(endpoint(server)));
   t.equal(status, 1);
-  t.match(stdout, /^Model: mine at 127.0.0.1.*cart.test.mjs is protected.*All the tests pass.*FAILED.*env:/s);
+  t.match(stdout, /^Model: mine at 127.0.0.1.*cart.test.mjs is protected.*still fails its check.*once more.*env: \{/s);
   t.notMatch(stdout, 'sk-not-for-tests');
 });
 

@@ -46,14 +46,16 @@ t.test('the report compares only what all have finished, and counts jobs rather 
   const text = report(
     [
       ...[1, 2].map((n) => saved('owner', 'a', n, { tokens: 100, planned: n === 1 })),
-      ...[1, 2].map((n) => saved('owner', 'b', n, { tokens: 400, failure: 'no', answer: '' })),
+      ...[1, 2].map((n) => saved('owner', 'b', n, { tokens: 400, failure: 'no', answer: n === 1 ? '' : 'x' })),
       saved('room', 'a', 1, { failure: 'no' }),
     ],
     jobs,
     ['a', 'b'],
   );
-  t.match(text, '| a | 100% (21–100) | 2.0 | 100 | 1 | – | 50% (5–95) | 0% (0–79) |');
-  t.match(text, '| b | 0% (0–79) | 2.0 | 400 | 1 | – | – | 100% (21–100) |');
+  t.match(text, '| a | 100% (21–100) | 2.0 | 100 | 1 | – | 50% (5–95) |');
+  t.match(text, '| b | 0% (0–79) | 2.0 | 400 | 1 | – | – |');
+  t.match(text, '| a | 2 | 0 | 0 | 100 |');
+  t.match(text, '| b | 0 | 1 | 1 | – |');
   t.match(text, '| one-step | 2/2 | 0/2 |');
   t.match(text, '| b | 1 | 0 | 1.00 | 0.25× |');
 });

@@ -175,3 +175,11 @@ t.test('out of its plugin, write_file cannot tell what was read, and says so', a
     /needs workspace\(\) in plugins/,
   ]);
 });
+
+t.test('an edit that finds nothing quotes the closest line, if one is close', async (t) => {
+  const root = folder(t, { 'a.js': 'let sum = 0;\nsum += item.price;\n' });
+  t.match(await inRoot(t, root, edit('a.js', 'sum += items.price', ''), edit('a.js', 'nothing alike', '')), [
+    /closest line is:\nsum \+= item.price;$/,
+    /line numbers\.$/,
+  ]);
+});

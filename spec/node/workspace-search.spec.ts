@@ -1,4 +1,4 @@
-import { workspace } from 'deeploop/node';
+import { workspace, workspace } from 'deeploop/node';
 import fc from 'fast-check';
 import t from 'tap';
 import { globPattern } from '../../lib/node/patterns.ts';
@@ -136,4 +136,14 @@ t.test('an abort stops a search between batches', async (t) => {
   t.equal((await failure(agent.run('Go.', { signal: controller.signal }))).code, 'aborted');
   for (let turn = 0; turn < 20; turn++) await new Promise(setImmediate);
   t.ok(visited < 600);
+});
+
+t.test('the first request names the files nearest the root, and later ones say the same', async (t) => {
+  const many = Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`big/${n}.txt`, '']));
+  const root = folder(t, { 'a.txt': '', 'src/b.js': '', '.env': '', 'node_modules/c.js': '', ...many });
+  const replies = [call('write_file', { file_path: 'new.txt', content: '' }), { text: 'Done.' }];
+  const { agent, requests } = await setUp(t, replies, { plugins: [workspace({ root })] });
+  await agent.run('Go');
+  t.match(requests[0].messages[0].content, /: \["a.txt","big\/","src\/b.js"\]$/);
+  t.same(requests[1].messages[0], requests[0].messages[0]);
 });

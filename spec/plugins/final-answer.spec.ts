@@ -31,6 +31,16 @@ for (const [name, replies, answer] of [
     'Close it with </think> at the end.',
   ],
   ['a tag that ends a line', [{ text: 'It ends with </think>\n\nStrip it.' }], 'It ends with </think>\n\nStrip it.'],
+  [
+    'call tags that are only mentioned',
+    [{ text: 'Qwen wraps calls in <tool_call> tags, as for add.' }],
+    'Qwen wraps calls in <tool_call> tags, as for add.',
+  ],
+  [
+    'JSON that names no tool',
+    [{ text: 'Use {"name": "ls", "arguments": {}}.' }],
+    'Use {"name": "ls", "arguments": {}}.',
+  ],
   ['a call that is only quoted', [{ text: 'Write `<tool_call>` before add.' }], 'Write `<tool_call>` before add.'],
 ]) {
   t.test(`the answer after ${name}`, async (t) => {
@@ -106,6 +116,8 @@ for (const text of [
   'Sure.\n<tool_call>\n{"name": "add", "arguments": {"a": 1, "b": 2}}\n</tool_call>',
   '<function=add>\n<parameter=a>1</parameter>\n</function>',
   '<|tool_calls_section_begin|><|tool_call_begin|>functions.add:0',
+  'I will add them. {"name": "add", "arguments": {"a": 1, "b": 2}}',
+  '好的，我来计算：{"arguments": {"a": 1, "b": 2}, "name": "add"}',
   '[TOOL_CALLS]add{"a": 1}',
   '{"name": "add", "parameters": {"a": 1, "b": 2}}',
   '```json\n[{"name": "add", "arguments": {}}]\n```',
@@ -118,3 +130,15 @@ for (const text of [
     t.match(error, { code: 'no_answer', message: /tool-call parser/ });
   });
 }
+
+t.test('an answer that pretends that a call ran is no success, even on a resume', async (t) => {
+  const replies = [
+    { text: '<tool_call>{"name": "add", "arguments": {"a": 1}}</tool_call>' },
+    { text: 'It is 147485.' },
+  ];
+  const { agent } = await setUp(t, [...replies, { text: 'Still 147485.' }, sum, { text: '3' }], { tools: [add] });
+  const { code, partial } = await failure(agent.run('Go'));
+  t.equal(code, 'no_answer');
+  t.equal((await failure(agent.resume({ journal: partial.journal }))).code, 'no_answer');
+  t.equal((await agent.resume({ journal: partial.journal })).answer, '3');
+});

@@ -25,7 +25,11 @@ t.test('a huge line is previewed, and paging gives back every character', async 
   t.match(preview, `${text.length} characters. For the rest, call expand_result with id ${id}.`);
   t.ok(pages.join('') === text, 'nothing is dropped');
   t.ok(pages.every((page) => page.isWellFormed()));
-  t.same(toolNames(requests.at(-1)), toolNames(requests[0]));
+  t.same(
+    [0, 1].map((n) => toolNames(requests[n]).includes('expand_result')),
+    [false, true],
+  );
+  t.same(toolNames(requests.at(-1)), toolNames(requests[1]));
   t.notMatch(server.exchanges.at(-1).raw, /\\ud[89a-f]/);
 });
 

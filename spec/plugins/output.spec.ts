@@ -9,12 +9,17 @@ t.test("a child's final result is corrected, with no forced tool choice", async 
     t,
     {
       Go: [calls(delegate('adder', 'Sum')), { text: 'Ok' }],
-      Sum: [call('add', { a: 1, b: 2 }), { text: '{"total":"3"}' }, { text: 'Here:\n```json\n{ "total": 3 }\n```' }],
+      Sum: [
+        call('add', { a: 1, b: 2 }),
+        { text: '{"total":"three"}' },
+        { text: 'Here:\n```json\n{ "total": 3 }\n```' },
+      ],
     },
     { subagents: [{ name: 'adder', description: 'Adds.', tools: [add], output: total }] },
   );
   t.same(results(await agent.run('Go')), ['{"total":3}']);
-  t.match(requests[1].messages[0].content, JSON.stringify(total));
+  t.match(requests[1].messages[0].content, '{"total":0.5}');
+  t.notMatch(requests[1].messages[0].content, 'properties');
   t.match(requests[3].messages.at(-1).content, /total: must be number/);
   t.notMatch(JSON.stringify(requests), /tool_choice|response_format/);
 });
@@ -41,4 +46,23 @@ t.test('a bare list of fields is refused, since it would accept anything', async
 t.test('corrections are bounded', async (t) => {
   const { agent } = await setUp(t, [{ text: 'Three' }, { text: '{}' }, { text: '[]' }], { output: total });
   t.match(await failure(agent.run('Go')), { code: 'no_answer', message: /output schema/ });
+});
+
+t.test('the example shows the shape, and what it cannot show is listed', async (t) => {
+  const item = z.object({
+    size: z.enum(['S', 'M']),
+    count: z.int().min(1),
+    note: z.string().describe('Why').optional(),
+  });
+  const { agent, requests } = await setUp(t, [{ text: '{"items":[]}' }], {
+    output: z.object({ items: z.array(item) }),
+  });
+  await agent.run('Go');
+  const [example, ...rules] = requests[0].messages[0].content.split('values: ')[1].split('\n\n')[0].split('\n');
+  t.equal(example, '{"items":[{"size":"S","count":0,"note":"…"}]}');
+  t.same(rules, [
+    '.items[].size: {"enum":["S","M"]}',
+    '.items[].count: {"minimum":1}',
+    '.items[].note: optional, {"description":"Why"}',
+  ]);
 });

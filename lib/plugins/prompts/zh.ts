@@ -1,4 +1,4 @@
-import type { Prompts } from './en.ts';
+import { en, type Prompts } from './en.ts';
 
 export const zh: Prompts = {
   planning: '工作有三个或更多实际步骤时，用 write_todos 制定计划，并随进展更新。完成后给出完整答案。',
@@ -24,10 +24,26 @@ ${subagents}`,
   partialWork: (text) => `它最后的内容（不完整，不是答案）：${text}`,
 
   giveAnswer: '你还没有给出完整答案。请现在回复完整答案。',
-  callAsText: '你把工具调用写成了文本，所以没有执行。请真正调用工具；如果只是示例，请用文字说明。',
+  callAsText: '你把工具调用写成了文本，所以没有执行。请真正调用工具。',
+  unverified: (problem) => `检查发现工作还没有完成：\n${problem}`,
   repeating: '你在重复相同的调用，结果也相同。请换一种方法，或根据已有信息回答。',
-  output: (schema) => `最终回复必须只是符合此 schema 的 JSON：${schema}`,
+  output: (example) => `最终回复必须只是 JSON，结构同此示例，但要填入真实的值：${example}`,
   invalidOutput: (problem) => `回复不符合 schema（${problem}）。请只回复修改后的 JSON。`,
+
+  // In English with examples in both languages, this sorts Chinese requests better than a Chinese question does.
+  triage: en.triage,
+  triageExamples: en.triageExamples,
+  guidedTodos: '设置待办清单：几个简短的步骤。做完一步就标为 completed。',
+  guidedTask: '让子代理做一个步骤。它只能看到 description，以及你抄到 data 里的之前的结果。子代理：\n',
+  giveUp: '仅在请求无法完成时使用。',
+  restate: (request) => `请求是：${request}\n如果已全部完成，就给出最终答案；否则进行下一次调用。`,
+  nextTodo: (item) => `现在做这一步：${item}`,
+  stepDone: (item) => `这一步你已经做过了吗？“${item}” 回答 yes 或 no。`,
+  needsTool: (request) => `请求是：${request}\n它需要用到工具吗？回答 yes 或 no。`,
+  succeeded: (request, result) =>
+    `最后的结果是：${result}\n请求是：${request}\n这些结果是否表明请求已成功完成？回答 yes 或 no。`,
+  diagnose: '停下来想一想。简要说明到底还有什么错误或遗漏，以及具体怎样修改或做哪一步才能解决。',
+  diagnosed: (diagnosis) => `你发现：${diagnosis}\n现在据此行动。`,
 
   summarise:
     '总结这份代理的工作记录，使它仅凭总结就能继续。保留已完成的事、发现、决定、失败和未完成的事，' +

@@ -87,4 +87,4 @@ async function prove(cluster: Cluster): Promise<void> {
 }
 
 console.log('Scripted model over loopback HTTP.');
-await withMock({ replies, keepRequests: false }, ({ url }) => withCluster(url, prove));
+await withMock({ replies, keepRequests: false }, ({ url }) => withCluster({ model: 'scripted', baseURL: url }, prove));

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Client, Connection, type WorkflowHandle } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import type { OpenAIOptions } from 'deeploop';
 import { setUpPostgres } from 'deeploop/postgres';
 import { SHOP } from './agent.ts';
 import { connect, launch, startPostgres, startTemporal } from './servers.ts';
@@ -17,17 +18,17 @@ const here = (file: string) => fileURLToPath(new URL(file, import.meta.url));
 
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 
-/** `modelURL` is a scripted server's. All that is started is stopped when `work` settles. */
-export async function withCluster(modelURL: string, work: (cluster: Cluster) => Promise<void>) {
+/** The workers call `endpoint`, which needs no key. All that is started is stopped when `work` settles. */
+export async function withCluster(endpoint: OpenAIOptions, work: (cluster: Cluster) => Promise<void>) {
   const undo: (() => unknown)[] = [];
   const stopAll = async () => {
     while (undo.length) await undo.pop()?.();
   };
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopAll().finally(() => process.exit(130)));
-  await startCluster(modelURL, undo).then(work).finally(stopAll);
+  await startCluster(endpoint, undo).then(work).finally(stopAll);
 }
 
-async function startCluster(modelURL: string, undo: (() => unknown)[]) {
+async function startCluster(endpoint: OpenAIOptions, undo: (() => unknown)[]) {
   const postgres = await startPostgres();
   const pool = connect(postgres.url);
   undo.push(postgres.stop, () => pool.end());
@@ -47,8 +48,7 @@ async function startCluster(modelURL: string, undo: (() => unknown)[]) {
   writeFileSync(WORKFLOW_BUNDLE, code);
   const env = {
     ...process.env,
-    OPENAI_BASE_URL: modelURL,
-    OPENAI_MODEL: 'scripted',
+    MODEL_OPTIONS: JSON.stringify(endpoint),
     OPENAI_API_KEY: '',
     DATABASE_URL: postgres.url,
     TEMPORAL_ADDRESS: temporal.address,

@@ -79,7 +79,7 @@ async function throughput(cluster: Cluster): Promise<void> {
 
 console.log(`Scripted model. ${cpus().length} × ${cpus()[0]?.model}, load ${loadavg()[0]}, Node ${process.version}.`);
 await withMock({ replies: script, keepRequests: false }, ({ url }) =>
-  withCluster(url, async (cluster) => {
+  withCluster({ model: 'scripted', baseURL: url }, async (cluster) => {
     await storage(cluster, url);
     await throughput(cluster);
   }),

@@ -12,14 +12,14 @@ Runtime.install({
   telemetryOptions: { logging: { filter: 'ERROR', forward: {} } },
 });
 
-const { DATABASE_URL, TEMPORAL_ADDRESS, WORKFLOW_BUNDLE = '' } = process.env;
+const { DATABASE_URL, TEMPORAL_ADDRESS, WORKFLOW_BUNDLE = '', MODEL_OPTIONS = '{}' } = process.env;
 const pool = connect(DATABASE_URL, { application_name: `worker ${process.pid}` });
 const connection = await NativeConnection.connect({ address: TEMPORAL_ADDRESS });
 const worker = await Worker.create({
   connection,
   taskQueue: TASK_QUEUE,
   workflowBundle: { codePath: WORKFLOW_BUNDLE },
-  activities: activities(refundAgent(openai({}), pool), pool),
+  activities: activities(refundAgent(openai(JSON.parse(MODEL_OPTIONS)), pool), pool),
   maxHeartbeatThrottleInterval: '2 seconds',
 });
 process.send?.('ready');

@@ -5,10 +5,10 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { memoryJournal } from 'deeploop';
+import { memoryJournal, openai } from 'deeploop';
 import { agUiResponse } from 'deeploop/progress';
 import { build } from 'esbuild';
-import { exampleModel } from '../model.ts';
+import { exampleModel, scripted } from '../model.ts';
 import { supportDesk, TASK } from './agent.ts';
 import { replies } from './script.ts';
 
@@ -19,7 +19,8 @@ const HEADERS = {
   'cache-control': 'no-store',
 };
 
-const { model, label } = await exampleModel(replies);
+const { endpoint, label } = await exampleModel(scripted(replies));
+const model = openai(endpoint);
 const here = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 const bundled = await build({ entryPoints: [here('page.ts')], bundle: true, format: 'esm', write: false });
 const files = new Map([

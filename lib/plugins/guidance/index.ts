@@ -1,0 +1,21 @@
+// Few choices and plain facts, for a model whose replies are guided. Other models never load the rules.
+
+import type { Plugin } from '../../core/index.ts';
+import type { Guided, Setting } from './turn.ts';
+
+export function guidance(setting: Setting): Plugin<Guided> {
+  return {
+    name: 'guidance',
+    initial: {},
+    reduce(own, event) {
+      if (event.type === 'guidance') return { ...own, ...event.learned };
+      if (event.type === 'todos') return { ...own, todos: event.todos };
+      if (event.type === 'agent.finished' && event.status === 'failed') return { ...own, doubts: 0 };
+      return event.type === 'input' ? {} : own;
+    },
+    wrapModel: (request, next, ctx) =>
+      ctx.agent.model.guided && !request.aside
+        ? import('./step.ts').then(({ step }) => step(request, next, ctx, setting))
+        : next(request),
+  };
+}

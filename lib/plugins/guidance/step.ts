@@ -1,0 +1,99 @@
+// One step of a guided model. A reply that repeats a call or answers too early is dropped, and asked for again.
+
+import {
+  type Context,
+  clip,
+  Failure,
+  Halt,
+  type ModelRequest,
+  type Next,
+  type Reply,
+  type ToolCall,
+} from '../../core/index.ts';
+import { choices, isGivingUp, listed, type Wanted } from './choices.ts';
+import { asksForPlan, confirms, diagnose, type Send } from './questions.ts';
+import { firstOpen, type Guided, isRepeat, made, PLANNER, type Setting, turnOf, withReminders } from './turn.ts';
+
+const MAX_DOUBTS = 3;
+
+export function step(request: ModelRequest, next: Next<ModelRequest, Reply>, ctx: Context<Guided>, setting: Setting) {
+  // A step is many requests, and a halt of any one ends it.
+  const send: Send = (asked) => next(asked).then((reply) => (reply instanceof Halt ? Promise.reject(reply) : reply));
+  return replyTo(request, send, ctx, setting).catch((thrown) =>
+    thrown instanceof Halt ? thrown : Promise.reject(thrown),
+  );
+}
+
+async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, setting: Setting): Promise<Reply> {
+  const { prompts } = setting;
+  const turn = turnOf(ctx, prompts);
+  if (
+    turn.plan === undefined &&
+    !turn.todos &&
+    ctx.path.length === 1 &&
+    given.tools.some(({ name }) => name === PLANNER)
+  ) {
+    const asks = (words = '') => asksForPlan(send, words, prompts);
+    turn.plan = (await asks(turn.request)) || (await asks(setting.instructions));
+    await ctx.record({ type: 'guidance', learned: { plan: turn.plan } });
+  }
+
+  const tools = listed(given.tools, turn, setting);
+  const system = turn.plan ? given.system : given.system.replace(prompts.planning, '').trim();
+  const request = { ...given, system, tools, messages: withReminders(given.messages, prompts) };
+  const todo = firstOpen(turn.todos);
+  const latest = turn.work.at(-1);
+  const result = clip(latest?.result ?? '', 300);
+  const isMet = async () =>
+    latest
+      ? latest.rejected || confirms(send, request, prompts.succeeded(turn.request, result))
+      : !(await confirms(send, request, prompts.needsTool(turn.request)));
+
+  const withheld = new Set<string>();
+  let wanted: Wanted | undefined;
+  let diagnosed = turn.last?.failed ? await diagnose(send, request, prompts) : undefined;
+  if (todo && latest && turn.last === latest && !latest.failed) {
+    if (await confirms(send, request, prompts.stepDone(todo.content))) wanted = 'tick';
+  }
+
+  while (true) {
+    const open = tools.filter(({ name }) => !withheld.has(name));
+    const reply = await send({ ...(diagnosed ?? request), guide: choices(open, turn, setting, wanted) });
+    if (reply.stopped) return reply;
+
+    if (reply.message.tool_calls?.length) {
+      const tool_calls = reply.message.tool_calls.map(withDataInside);
+      const { name, args, key } = made(tool_calls[0] as ToolCall);
+      if (tools.some((tool) => tool.name === name && isGivingUp(tool, setting))) {
+        throw new Failure('no_answer', `The model gave up: ${args.reason}`);
+      }
+      if (!isRepeat(turn, key) || withheld.has(name) || wanted === 'answer')
+        return { ...reply, message: { ...reply.message, tool_calls } };
+      if (diagnosed) withheld.add(name);
+      else if (!todo && (await isMet())) wanted = 'answer';
+      else diagnosed = await diagnose(send, request, prompts);
+      continue;
+    }
+
+    if (wanted || tools.every(({ name }) => name === PLANNER)) return reply;
+    if ((todo && latest) || (await isMet())) {
+      if (!todo) return reply;
+      wanted = 'tick';
+    } else {
+      const doubts = (turn.doubts ?? 0) + 1;
+      if (doubts > MAX_DOUBTS) throw new Failure('no_answer', `The model kept finding its work unfinished. ${result}`);
+      await ctx.record({ type: 'guidance', learned: { doubts } });
+      if (latest) diagnosed ??= await diagnose(send, request, prompts);
+      wanted = 'call';
+    }
+    ctx.emit({ type: 'retry', reason: 'The answer came before the work was done.', delay: 0 });
+  }
+}
+
+/** The router takes only a description, so the `data` that the model chose for its child joins that. */
+function withDataInside(call: ToolCall): ToolCall {
+  const { data, ...args } = made(call).args;
+  if (call.function.name !== 'task' || !args.subagent_type || typeof data !== 'string') return call;
+  const description = `${args.description}\n${data}`.trim();
+  return { ...call, function: { name: 'task', arguments: JSON.stringify({ ...args, description }) } };
+}

@@ -1,0 +1,122 @@
+// The facts of the user's current turn, and how the model is reminded of them.
+
+import {
+  clip,
+  isRequest,
+  type JsonSchema,
+  type Message,
+  parseJson,
+  type ToolCall,
+  textOf,
+  type View,
+} from '../../core/index.ts';
+import type { Prompts } from '../prompts/en.ts';
+import type { Todo } from '../todos.ts';
+
+declare module '../../core/events.ts' {
+  interface StoredEvents {
+    /** What a guided model said when it was asked about its own work. */
+    guidance: { learned: Pick<Guided, 'plan' | 'doubts'> };
+  }
+}
+
+export interface Setting {
+  prompts: Prompts;
+  /** The agent's own, without those of its plugins. */
+  instructions?: string;
+  output?: JsonSchema;
+  /** A sub-agent that nobody asked for. A small model hands it invented work without end. */
+  spare?: string;
+}
+
+/** What the turn's messages do not show. */
+export interface Guided {
+  /** Whether a plan was asked for. */
+  plan?: boolean;
+  todos?: readonly Todo[];
+  /** Answers that the model itself then found premature. */
+  doubts?: number;
+}
+
+export interface Made {
+  name: string;
+  args: Record<string, unknown>;
+  /** Equal for equal calls. */
+  key: string;
+  result: string;
+  failed: boolean;
+  /** By a person. That is no failure, and the model may report it. */
+  rejected: boolean;
+}
+
+export interface Turn extends Guided {
+  request: string;
+  /** Every call but the writes of the plan. */
+  work: readonly Made[];
+  /** The call whose result ends the history, if one does. */
+  last: Made | undefined;
+  hasEffect(call: Made): boolean;
+}
+
+export const PLANNER = 'write_todos';
+const QUOTED = 600;
+
+export function made({ function: call }: ToolCall, result = '', prompts?: Prompts): Made {
+  const args = (parseJson(call.arguments) ?? {}) as Made['args'];
+  const rejected = !!prompts && result.startsWith(`Error: ${prompts.rejected('')}`);
+  const failed = result.startsWith('Error: ') && !rejected;
+  return {
+    name: call.name,
+    args,
+    key: call.name + JSON.stringify(Object.entries(args).sort()),
+    result,
+    failed,
+    rejected,
+  };
+}
+
+/** The calls of the message at `at`, whose results follow it in order. */
+function callsAt(messages: readonly Message[], at: number, prompts: Prompts): Made[] {
+  const message = messages[at];
+  const calls = (message?.role === 'assistant' && message.tool_calls) || [];
+  return calls.map((call, index) => made(call, textOf(messages[at + 1 + index] as Message), prompts));
+}
+
+export function turnOf({ messages, own, agent }: View<Guided>, prompts: Prompts): Turn {
+  const start = messages.findLastIndex(isRequest);
+  const calls = messages.flatMap((_, at) => (at > start ? callsAt(messages, at, prompts) : []));
+  return {
+    ...own,
+    request: start < 0 ? '' : clip(textOf(messages[start] as Message), QUOTED),
+    work: calls.filter(({ name }) => name !== PLANNER),
+    last: messages.at(-1)?.role === 'tool' ? calls.at(-1) : undefined,
+    hasEffect: ({ name }) => name === 'task' || !agent.tools.byName.get(name)?.tool.replayable,
+  };
+}
+
+/** Whether the call has been made, and nothing since can have changed its result: only a new call with an effect can. */
+export function isRepeat({ work, hasEffect }: Turn, key: string): boolean {
+  const first = (wanted: string) => work.findIndex((call) => call.key === wanted);
+  const before = work.findLastIndex((call) => call.key === key);
+  // A new child starts afresh, so it may succeed where the last one failed.
+  if (work[before]?.name === 'task' && work[before].failed) return false;
+  return before >= 0 && work.slice(before + 1).every((call) => first(call.key) < before || !hasEffect(call));
+}
+
+/** Says after each result what is wanted next. A reminder depends only on what precedes it, so the prompt cache holds. */
+export function withReminders(messages: readonly Message[], prompts: Prompts): Message[] {
+  let [request, todo]: (string | undefined)[] = [];
+  let calls: Made[] = [];
+  return messages.flatMap((message, at): Message[] => {
+    if (isRequest(message)) [request, todo] = [clip(textOf(message), QUOTED), undefined];
+    if (message.role === 'assistant') calls = callsAt(messages, at, prompts);
+    if (message.role !== 'tool' || messages[at + 1]?.role === 'tool') return [message];
+    const plan = calls.find(({ name, failed }) => name === PLANNER && !failed)?.args.todos;
+    if (Array.isArray(plan)) todo = firstOpen(plan)?.content;
+    const content = todo ? plan && prompts.nextTodo(todo) : prompts.restate(request ?? '');
+    return content && !calls.at(-1)?.failed ? [message, { role: 'user', content: `${content}` }] : [message];
+  });
+}
+
+export const firstOpen = (todos: readonly Todo[] = []): Todo | undefined =>
+  todos.find(({ status }) => status !== 'completed');
