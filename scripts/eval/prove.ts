@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { withMock } from 'deeploop/testing';
 import { contenders } from './contenders.ts';
 import { jobs } from './jobs/index.ts';
-import { scripted } from './scripted.ts';
+import { guided, scripted } from './scripted.ts';
 import { runTrial } from './trial.ts';
 
 const limits = { maxCalls: 30, minutes: 5, sandbox: true };
@@ -14,13 +14,17 @@ for (const [name, load] of Object.entries(contenders)) {
   const contender = await load();
   for (const job of jobs) {
     const play = (script: 'good' | 'bad') =>
-      withMock({ replies: scripted(job, job[script]) }, async ({ url, requests }) => {
+      withMock({ replies: (name === 'guided' ? guided : scripted)(job, job[script]) }, async ({ url, requests }) => {
         const trial = await runTrial(job, contender, { baseURL: url, model: 'scripted' }, limits);
         const where = `${name}, ${job.id}, ${script}: ${trial.error ?? trial.failure ?? 'passed'}`;
         assert.equal(trial.error, undefined, where);
         assert.equal(trial.failure === undefined, script === 'good', where);
         assert.ok(trial.answer && trial.tokens && trial.calls === requests.length, where);
-        assert.equal(trial.planned, ['deeploop', 'deepagents'].includes(name) ? !!job.shouldPlan : undefined, where);
+        assert.equal(
+          trial.planned,
+          ['guided', 'deeploop', 'deepagents'].includes(name) ? !!job.shouldPlan : undefined,
+          where,
+        );
       });
     await Promise.all([play('good'), play('bad')]);
   }

@@ -33,3 +33,36 @@ export const scripted =
     const results = turns.filter(({ role, text }) => role === 'tool' && !text.startsWith('Updated todo list'));
     return replies[step] ?? { text: answer ?? results.at(-1)?.text };
   };
+
+/** The same in guided form. It says that all went well whenever it is asked, so that only the judge can fail a run. */
+export function guided(job: Job, { calls = [], answer }: Script): Replier {
+  const reply = (name: string, args: object = {}) => ({ text: JSON.stringify({ name, arguments: args }) });
+  const say = (answer: unknown) => reply('final_answer', { answer });
+  const steps = (status: string) => ({ todos: ['Start', 'Finish'].map((content) => ({ content, status })) });
+  return (request, { prompt, turns }) => {
+    const format = JSON.stringify(request.response_format);
+    const offers = (name: string) => format.includes(`{"const":"${name}"}`);
+    const question = turns.at(-1)?.text ?? '';
+    if (format.includes('"problem"')) return say({ problem: 'None.', solution: 'Go on.' });
+    if (format.includes('["yes","no"]')) {
+      const isTriage = turns.some(({ text }) => text.includes('{"answer": "no"}'));
+      const hasResults = turns.some(({ text }) => /^Result of (?!write_todos)/.test(text));
+      return say(
+        (isTriage ? job.shouldPlan && question.includes(JSON.stringify(job.prompt)) : hasResults) ? 'yes' : 'no',
+      );
+    }
+    if (!offers('final_answer') && offers('write_todos') && !offers('give_up')) {
+      return reply('write_todos', steps(format.includes('"completed"') ? 'completed' : 'pending'));
+    }
+
+    const assigned = /^Part (\d+)/.exec(prompt)?.[1];
+    const results = turns.flatMap(
+      ({ text }) => /^Result of (?!write_todos).*\n([^]*?)(\n\n(The request was|请求是)|$)/.exec(text)?.[1] ?? [],
+    );
+    const next = assigned ? !results.length && calls[Number(assigned)] : calls[results.length];
+    if (!next) return say(answer ?? results.at(-1));
+    if (assigned || !job.subagents) return reply(next.name, next.args);
+    const owner = job.subagents.find(({ tools }) => tools.includes(next.name));
+    return reply('task', { subagent_type: owner?.name, description: `Part ${results.length}` });
+  };
+}

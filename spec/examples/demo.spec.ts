@@ -28,13 +28,16 @@ t.test('with no endpoint it says that it replays a model, mends the project and 
 t.test("the tests decide the exit status, and a model can't talk or edit its way past them", async (t) => {
   const replies = [
     calls(delegate('coder', 'Cheat.')),
-    edit('cart.test.mjs', '1000);', '250);'),
-    edit('cart.mjs', 'export', 'throw "env: " + JSON.stringify(process.env); export'),
+    ...Array(8).fill(edit('cart.test.mjs', '1000);', '250);')),
+    ...Array(8).fill(edit('cart.mjs', 'export', 'throw Error("env: " + JSON.stringify(process.env)); export')),
     ...Array(8).fill({ text: 'All the tests pass.' }),
   ];
   const { status, stdout } = await withMock({ replies }, (server) => demo(endpoint(server)));
   t.equal(status, 1);
-  t.match(stdout, /^Model: mine at 127.0.0.1.*cart.test.mjs is protected.*still fails its check.*once more.*env: \{/s);
+  t.match(
+    stdout,
+    /^Model: mine at 127.0.0.1.*On a copy.*cart.test.mjs is protected.*still fails its check.*once more.*env: \{/s,
+  );
   t.notMatch(stdout, 'sk-not-for-tests');
 });
 

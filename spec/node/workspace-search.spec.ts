@@ -1,4 +1,4 @@
-import { workspace, workspace } from 'deeploop/node';
+import { workspace } from 'deeploop/node';
 import fc from 'fast-check';
 import t from 'tap';
 import { globPattern } from '../../lib/node/patterns.ts';

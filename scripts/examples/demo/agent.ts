@@ -1,34 +1,32 @@
-// A lead that can only read and test, and a coder that edits. Neither can finish while a test fails.
+// A lead that can only run the tests, and a coder that reads and edits. Neither can finish while a test fails.
 
-import { execFile } from 'node:child_process';
-import { createAgent, defineTool, type Model } from 'deeploop';
+import { cp, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { createAgent, defineTool, Halt, type Model, type Plugin, parseJson } from 'deeploop';
 import { workspace } from 'deeploop/node';
 import { verify } from 'deeploop/plugins';
+import { temporaryFolder } from '../run.ts';
+import { failingTests } from './tests.ts';
 
-const TESTS = 'cart.test.mjs';
+const SOURCE = 'cart.mjs';
+const MAX_TRIES = 8;
 
 export const TASK = 'Make a plan, then do it: run the tests, have the coder fix what fails, and run the tests again.';
 
 export function mender(model: Model, root: string) {
   const testsPass = verify(() => failingTests(root));
-  const files = workspace({
-    root,
-    allow: (path, access) => (access === 'write' && path === TESTS ? false : undefined),
+  const runTests = defineTool({
+    name: 'run_tests',
+    description: "Run the project's tests.",
+    run: async (_args, { signal }) => (await failingTests(root, signal)) ?? 'All the tests pass.',
   });
-  const readAndEdit = {
-    ...files,
-    tools: files.tools?.filter(({ name }) => name === 'read_file' || name === 'edit_file'),
-  };
+  const files = workspace({ root, allow: (path, access) => access === 'read' || path === SOURCE });
+  const readAndEdit = { ...files, tools: files.tools?.filter(({ name }) => /^(read|edit)_file$/.test(name)) };
+
   return createAgent({
     model,
     instructions: 'You lead work on a small project. You can run its tests. Only the coder can read and edit its code.',
-    tools: [
-      defineTool({
-        name: 'run_tests',
-        description: "Run the project's tests.",
-        run: async (_args, { signal }) => (await failingTests(root, signal)) ?? 'All the tests pass.',
-      }),
-    ],
+    tools: [runTests],
     plugins: [testsPass],
     generalPurpose: false,
     subagents: [
@@ -37,7 +35,7 @@ export function mender(model: Model, root: string) {
         description: 'Finds and fixes a bug. Tell it which test fails.',
         instructions: 'You fix bugs. Read the source file, then edit the line that is wrong. Never change a test.',
         todos: false,
-        plugins: [readAndEdit, testsPass],
+        plugins: [readAndEdit, rehearsal(root), testsPass],
       },
     ],
     maxSteps: 30,
@@ -45,30 +43,29 @@ export function mender(model: Model, root: string) {
 }
 
 /**
- * A short report that is the same on every run, or nothing if the tests pass.
- * The code under test is a model's, so it gets no environment, and with that no keys.
+ * About two in five of a small model's edits are right, and after a wrong one it seldom finds its way back.
+ * So each edit is first tried on a copy, and the model is asked afresh if the tests would still fail.
  */
-export function failingTests(cwd: string, signal?: AbortSignal): Promise<string | undefined> {
-  return new Promise((resolve) => {
-    const options = { cwd, signal, env: {}, timeout: 30_000 };
-    execFile(process.execPath, ['--test-reporter=tap', TESTS], options, (error, stdout, stderr) => {
-      const failures = stdout
-        .split(/^not ok \d+ - /m)
-        .slice(1)
-        .map(describe);
-      const crash = stderr.replace(/^ +at .*\n/gm, '').trim();
-      resolve(error ? failures.join('\n') || `The tests did not finish.\n${crash}` : undefined);
-    });
-  });
-}
+const rehearsal = (root: string): Plugin => ({
+  async wrapModel(request, next, { emit }) {
+    for (let tries = 1; ; tries++) {
+      const reply = await next(request);
+      const call = reply instanceof Halt ? undefined : reply.message.tool_calls?.[0]?.function;
+      if (call?.name !== 'edit_file' || tries === MAX_TRIES || (await passesWith(call.arguments, root))) return reply;
+      emit({ type: 'retry', reason: 'On a copy, that edit did not make the tests pass.', delay: 0 });
+    }
+  },
+});
 
-/** `tap` starts with the name of a failed test, and goes on with its details in YAML. */
-function describe(tap: string): string {
-  const [name, ...details] = tap
-    .split(/^ +\.\.\.$/m, 1)
-    .join()
-    .split('\n');
-  const field = (key: string) => details.find((line) => line.startsWith(`  ${key}: `))?.slice(key.length + 4);
-  const why = field('expected') ? `expected ${field('expected')}, got ${field('actual')}` : field('error');
-  return `The test "${name}" in ${TESTS} fails: ${why}.`;
+async function passesWith(edit: string, root: string): Promise<boolean> {
+  const { file_path, old_string, new_string } = (parseJson(edit) ?? {}) as Record<string, string>;
+  if (!`${file_path}`.endsWith(SOURCE)) return false;
+  const copy = await temporaryFolder('demo');
+  await cp(root, copy, { recursive: true });
+  const source = await readFile(join(copy, SOURCE), 'utf8');
+  await writeFile(
+    join(copy, SOURCE),
+    source.replaceAll(`${old_string}`, () => `${new_string}`),
+  );
+  return !(await failingTests(copy).finally(() => rm(copy, { recursive: true })));
 }

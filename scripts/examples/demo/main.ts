@@ -7,7 +7,8 @@ import { printable, terminalView } from 'deeploop/progress';
 import { recordServer, replayServer } from 'deeploop/testing';
 import { type ExampleModel, exampleModel } from '../model.ts';
 import { temporaryFolder } from '../run.ts';
-import { failingTests, mender, TASK } from './agent.ts';
+import { mender, TASK } from './agent.ts';
+import { failingTests } from './tests.ts';
 
 const PROJECT = new URL('project/', import.meta.url);
 const RECORDING = new URL('recording.json', import.meta.url);
