@@ -57,7 +57,7 @@ export function guided(job: Job, { calls = [], answer }: Script): Replier {
 
     const assigned = /^Part (\d+)/.exec(prompt)?.[1];
     const results = turns.flatMap(
-      ({ text }) => /^Result of (?!write_todos).*\n([^]*?)(\n\n(The request was|请求是)|$)/.exec(text)?.[1] ?? [],
+      ({ text }) => /^Result of (?!write_todos)\w+:\n(.*?)(\n\n(The request was|请求是)|$)/s.exec(text)?.[1] ?? [],
     );
     const next = assigned ? !results.length && calls[Number(assigned)] : calls[results.length];
     if (!next) return say(answer ?? results.at(-1));

@@ -7,12 +7,17 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { mockServer } from 'deeploop/testing';
+import { mockServer, type Replier } from 'deeploop/testing';
 import { pages, snippetsOf } from './snippets.ts';
 
 const checkout = process.cwd();
 const scratch = mkdtempSync(join(tmpdir(), 'deeploop-package-'));
-const server = await mockServer({ replies: () => ({ text: 'A scripted answer.' }) });
+/** To a guided model's questions it says "no": it needs neither a plan nor a tool. */
+const replies: Replier = ({ response_format: format }) => {
+  const answer = JSON.stringify(format ?? '').includes('"no"') ? 'no' : 'A scripted answer.';
+  return { text: format ? JSON.stringify({ name: 'final_answer', arguments: { answer } }) : answer };
+};
+const server = await mockServer({ replies });
 const env = { ...process.env, OPENAI_BASE_URL: server.url, OPENAI_MODEL: 'scripted' };
 
 async function run(cwd: string, command: string, ...args: string[]): Promise<string> {
@@ -36,7 +41,9 @@ async function install(name: string, ...packages: string[]): Promise<string> {
   await run(app, 'npm', 'install', ...packages);
   writeFileSync(join(app, 'readme.js'), snippetsOf('README.md')[0]?.code ?? '');
   match(await run(app, process.execPath, 'readme.js'), /A scripted answer/);
-  match(await run(app, 'node_modules/.bin/deeploop', 'Say something.'), /^A scripted answer\.\n$/);
+  for (const flags of [[], ['--guided']]) {
+    match(await run(app, 'node_modules/.bin/deeploop', ...flags, 'Say something.'), /^A scripted answer\.\n$/);
+  }
   console.log(`ok: the README's program and the command, installed from ${name}`);
   return app;
 }

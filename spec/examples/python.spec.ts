@@ -25,7 +25,7 @@ t.test('gives the code none of our secrets, whatever their names', hasPython, as
 
 t.test('reports a failure, silence and a flood, and stops when aborted', hasPython, async (t) => {
   await t.rejects(run('print("so far"); 1 / 0'), /so far.*ZeroDivisionError/s);
-  t.match(await run('1 + 1'), 'Use print()');
+  t.match(await run('1 + 1'), 'printed nothing');
   await t.rejects(run('while True: print("x" * 9999)'), /^Stopped after 1 MB/);
   await t.rejects(run('while True: pass', AbortSignal.timeout(50)), { name: 'AbortError' });
 });

@@ -130,7 +130,7 @@ t.test('a slow pattern is stopped, and the run goes on', async (t) => {
 t.test('an abort stops a search between batches', async (t) => {
   const controller = new AbortController();
   let visited = 0;
-  const allow = () => void (++visited === 10 && controller.abort());
+  const allow = () => void (++visited === 100 && controller.abort());
   const root = folder(t, Object.fromEntries(Array.from({ length: 600 }, (_, i) => [i, ''])));
   const { agent } = await setUp(t, [call(...grep('x'))], { plugins: [workspace({ root, allow })] });
   t.equal((await failure(agent.run('Go.', { signal: controller.signal }))).code, 'aborted');

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { z } from 'zod';
 import { fits, offered, pick, say, setUpGuided, yes } from '../guided.ts';
-import { add, call, failure, ofType, results, scripted, setUp, toolNames } from '../support.ts';
+import { add, call, failure, ofType, results, scripted, setUp, spy, toolNames } from '../support.ts';
 
 const sum = pick('add', { a: 1, b: 2 });
 const asText = { text: '<tool_call>\n{"name": "add", "arguments": {"a": 9, "b": 9}}\n</tool_call>' };
@@ -146,3 +146,18 @@ for (const [name, replies, modelOptions] of [
     t.notOk(model.guided);
   });
 }
+
+t.test('a long guided run is compacted, with a summary in plain text', async (t) => {
+  const [read] = spy('read', () => 'word '.repeat(300), { parameters: add.parameters });
+  let reads = 0;
+  const replies = (request) => {
+    if (!request.response_format) return { text: 'I have read some.' };
+    if (!offered(request).includes('read')) return yes(request);
+    return (reads < 8 ? pick('read', { a: ++reads, b: 0 }) : say('Read.'))(request);
+  };
+  const model = { guided: true, contextWindow: 2500 };
+  const { agent, requests, events, onEvent } = await setUpGuided(t, replies, { tools: [read] }, { model });
+  t.equal((await agent.run('Go', { onEvent })).answer, 'Read.');
+  t.match(requests.at(-1).messages[1].content, /Go.*I have read some/s);
+  t.same(ofType(events, 'warning'), []);
+});

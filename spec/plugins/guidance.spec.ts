@@ -7,6 +7,7 @@ import { add, failure, list, ofType, results, spy } from '../support.ts';
 
 const sum = pick('add', { a: 1, b: 2 });
 const write = (...items) => pick('write_todos', { todos: list(...items) });
+const giveUp = pick('give_up', { reason: 'The disk is gone.' });
 const lastOf = ({ messages }) => messages.at(-1).content;
 const [broken] = spy('broken', () => Promise.reject(new Error('No disk.')));
 
@@ -71,7 +72,7 @@ t.test('a job that runs long is offered a plan', async (t) => {
 });
 
 t.test('straight after an error it can call or give up, but not answer', async (t) => {
-  const replies = [pick('broken'), diagnosis, pick('give_up', { reason: 'The disk is gone.' })];
+  const replies = [pick('broken'), diagnosis, giveUp, giveUp];
   const { agent, requests } = await setUpGuided(t, replies, { tools: [add, broken] });
   t.match(await failure(agent.run('Go')), { code: 'no_answer', message: /gave up: The disk is gone/ });
   t.same(offered(requests[2]), ['add', 'give_up']);
@@ -123,16 +124,7 @@ t.test('a repeated call does not run, unless a new effect came between', async (
 t.test('a child gets the result that its parent picks, and one that fails twice is withdrawn', async (t) => {
   const task = (data) => pick('task', { subagent_type: 'helper', description: 'Use it.', data });
   const refusal = { refusal: 'No.' };
-  const replies = [
-    sum,
-    task('3'),
-    refusal,
-    diagnosis,
-    task('3'),
-    refusal,
-    diagnosis,
-    pick('give_up', { reason: 'No help.' }),
-  ];
+  const replies = [sum, task('3'), refusal, diagnosis, task('3'), refusal, diagnosis, giveUp, giveUp];
   const { agent, requests } = await setUpGuided(t, replies, {
     tools: [add],
     subagents: [{ name: 'helper', description: 'Helps.' }],

@@ -59,7 +59,7 @@ t.test('a bad tool is reported, and the rest work', async (t) => {
   const client = clientOf([tool('good'), { name: 'bare' }, ...bad]);
   const { results, requests, events } = await perform(t, client, ['good'], ['bare']);
   t.same(results, ['good', 'bare']);
-  t.same(toolNames(requests[0]).sort(), ['bare', 'expand_result', 'good', 'task', 'write_todos']);
+  t.same(toolNames(requests[0]).sort(), ['bare', 'good', 'task', 'write_todos']);
   const warnings = ofType(events, 'warning').map(({ message }) => message);
   t.match(
     warnings,

@@ -19,7 +19,7 @@ t.test('a child sees only its task, and the parent only its answer', async (t) =
     { role: 'system', content: 'You code.' },
     { role: 'user', content: 'Sum it' },
   ]);
-  t.same(toolNames(requests[1]), ['add', 'expand_result']);
+  t.same(toolNames(requests[1]), ['add']);
   t.same(results(result), ['It is 3.']);
   t.notMatch(JSON.stringify(requests[3]), /SCRATCH/);
   const task = requests[0].tools.at(-1).function;

@@ -6,7 +6,7 @@ import { object, text } from './choices.ts';
 
 export type Send = (request: ModelRequest) => Promise<Reply>;
 
-const followedBy = (request: ModelRequest, content: string): ModelRequest => ({
+export const followedBy = (request: ModelRequest, content: string): ModelRequest => ({
   ...request,
   messages: [...request.messages, { role: 'user', content }],
 });

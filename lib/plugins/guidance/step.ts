@@ -11,7 +11,7 @@ import {
   type ToolCall,
 } from '../../core/index.ts';
 import { choices, isGivingUp, listed, type Wanted } from './choices.ts';
-import { asksForPlan, confirms, diagnose, type Send } from './questions.ts';
+import { asksForPlan, confirms, diagnose, followedBy, type Send } from './questions.ts';
 import { firstOpen, type Guided, isRepeat, made, PLANNER, type Setting, turnOf, withReminders } from './turn.ts';
 
 const MAX_DOUBTS = 3;
@@ -51,27 +51,32 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
 
   const withheld = new Set<string>();
   let wanted: Wanted | undefined;
-  let diagnosed = turn.last?.failed ? await diagnose(send, request, prompts) : undefined;
+  let urged = false;
+  let advised = turn.last?.failed ? await diagnose(send, request, prompts) : undefined;
   if (todo && latest && turn.last === latest && !latest.failed) {
     if (await confirms(send, request, prompts.stepDone(todo.content))) wanted = 'tick';
   }
 
   while (true) {
     const open = tools.filter(({ name }) => !withheld.has(name));
-    const reply = await send({ ...(diagnosed ?? request), guide: choices(open, turn, setting, wanted) });
+    const reply = await send({ ...(advised ?? request), guide: choices(open, turn, setting, wanted) });
     if (reply.stopped) return reply;
 
     if (reply.message.tool_calls?.length) {
       const tool_calls = reply.message.tool_calls.map(withDataInside);
       const { name, args, key } = made(tool_calls[0] as ToolCall);
       if (tools.some((tool) => tool.name === name && isGivingUp(tool, setting))) {
-        throw new Failure('no_answer', `The model gave up: ${args.reason}`);
+        if (urged) throw new Failure('no_answer', `The model gave up: ${args.reason}`);
+        // It often gives up at the first obstacle, so it has to say so twice.
+        [urged, advised] = [true, followedBy(request, prompts.tryAgain)];
+        withheld.clear();
+        continue;
       }
       if (!isRepeat(turn, key) || withheld.has(name) || wanted === 'answer')
         return { ...reply, message: { ...reply.message, tool_calls } };
-      if (diagnosed) withheld.add(name);
+      if (advised) withheld.add(name);
       else if (!todo && (await isMet())) wanted = 'answer';
-      else diagnosed = await diagnose(send, request, prompts);
+      else advised = await diagnose(send, request, prompts);
       continue;
     }
 
@@ -83,7 +88,7 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
       const doubts = (turn.doubts ?? 0) + 1;
       if (doubts > MAX_DOUBTS) throw new Failure('no_answer', `The model kept finding its work unfinished. ${result}`);
       await ctx.record({ type: 'guidance', learned: { doubts } });
-      if (latest) diagnosed ??= await diagnose(send, request, prompts);
+      if (latest) advised ??= await diagnose(send, request, prompts);
       wanted = 'call';
     }
     ctx.emit({ type: 'retry', reason: 'The answer came before the work was done.', delay: 0 });

@@ -60,6 +60,7 @@ ${subagents}`,
   needsTool: (request: string) => `The request was: ${request}\nDoes it need any of the tools? Answer yes or no.`,
   succeeded: (request: string, result: string) =>
     `The last result was: ${result}\nThe request was: ${request}\nDo the results show that it succeeded? Answer yes or no.`,
+  tryAgain: 'It is not done yet. Start again from the request, in a simpler way.',
   diagnose:
     'Stop and think. Say briefly what exactly is still wrong or missing, and what exact change or step will solve it.',
   diagnosed: (diagnosis: string) => `You found: ${diagnosis}\nNow act on that.`,

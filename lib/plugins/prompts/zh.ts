@@ -42,6 +42,7 @@ ${subagents}`,
   needsTool: (request) => `请求是：${request}\n它需要用到工具吗？回答 yes 或 no。`,
   succeeded: (request, result) =>
     `最后的结果是：${result}\n请求是：${request}\n这些结果是否表明请求已成功完成？回答 yes 或 no。`,
+  tryAgain: '还没有完成。请从请求出发，换一种更简单的做法重新做。',
   diagnose: '停下来想一想。简要说明到底还有什么错误或遗漏，以及具体怎样修改或做哪一步才能解决。',
   diagnosed: (diagnosis) => `你发现：${diagnosis}\n现在据此行动。`,
 
