@@ -50,7 +50,7 @@ export function define(given: Options, parent?: Inherited): Preset {
   const plugins = [
     options.compaction !== false && compaction(prompts),
     options.offload !== false && hasTools && offload(prompts, resultTokens(options)),
-    guidance({ prompts, instructions: options.instructions, output: schema?.json, spare }),
+    guidance({ prompts, language, instructions: options.instructions, output: schema?.json, spare }),
     limiter,
     // Here, the user's wrappers see each request as it is sent, and each result whole.
     ...userPlugins,

@@ -1,7 +1,6 @@
 // From a server's many shapes of error to a kind, a message that names the cause, and whether to try again.
 
 import { clip, ModelError, type ModelErrorKind, parseJson } from '../core/index.ts';
-import { asksForResponses } from './dialect.ts';
 import type { Endpoint } from './endpoint.ts';
 import type { Loose } from './wire.ts';
 
@@ -14,10 +13,17 @@ export class WireError extends ModelError {
   wait: number | undefined;
   /** The server's whole answer, less credentials and any echo of the request. */
   complaint = '';
+
+  get asksForResponses(): boolean {
+    return asksForResponses(this.complaint);
+  }
 }
 
 export const passing = (kind: ModelErrorKind, message: string): WireError =>
   Object.assign(new WireError(kind, message), { passing: true });
+
+const asksForResponses = (complaint: string): boolean =>
+  /v1\/responses|responses (api|endpoint)/i.test(complaint);
 
 export type Header = (name: string) => string | undefined;
 

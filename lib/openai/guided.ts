@@ -2,7 +2,7 @@
 // text back into an ordinary reply, so nothing above it sees a difference.
 
 import { ModelError, type ModelIO, type ModelRequest, parseJson, type Reply, textOf } from '../core/index.ts';
-import { WireError } from './errors.ts';
+import type { WireError } from './errors.ts';
 import { answerName, guidedRequest, openChoices } from './guided-request.ts';
 import type { Loose, Send } from './wire.ts';
 
@@ -20,8 +20,9 @@ export async function askGuided(
   try {
     const emit = io.emit && answerStreamer(io.emit, answerName(request));
     reply = await send(guidedRequest(request), { signal: io.signal, emit });
-  } catch (error) {
-    const refusal = error instanceof WireError && (error.adaptable || /format|schema|grammar/i.test(error.complaint));
+  } catch (thrown) {
+    const error = thrown as WireError;
+    const refusal = error instanceof ModelError && (error.adaptable || /format|schema|grammar/i.test(error.complaint));
     if (!refusal || error.kind === 'overflow') throw error;
     if (!model.guided) return send(request, io);
     error.message += ` ${ADVICE}`;

@@ -1,6 +1,5 @@
 import type { Message, Model, ModelIO, Reply } from '../core/index.ts';
 import { Encoder } from './body.ts';
-import { remedies } from './dialect.ts';
 import { endpointOf, type OpenAIOptions } from './endpoint.ts';
 import { WireError } from './errors.ts';
 import { Exchange } from './exchange.ts';
@@ -39,7 +38,8 @@ export function createModel(options: OpenAIOptions, defaultTransport: () => Tran
   /** Tries the remedies for a refusal in turn. One that leaves the same complaint is undone; one that works is kept. */
   async function adapt(refused: Encoder, error: unknown, request: WireRequest, io: ModelIO, depth = 0): Promise<Reply> {
     if (!(error instanceof WireError && error.adaptable) || depth >= MAX_ADAPTATIONS) throw error;
-    for (const dialect of remedies(refused.dialect, error.complaint, Object.keys(refused.parameters))) {
+    const { remedies } = await import('./remedies.ts');
+    for (const dialect of remedies(refused.dialect, error, Object.keys(refused.parameters))) {
       const encoder = new Encoder(endpoint, dialect);
       if (encoder.writesTheSame(refused, request)) continue;
       io.emit?.({ type: 'retry', reason: error.message, delay: 0 });

@@ -104,7 +104,8 @@ export function todos(prompts: Prompts): Plugin<Plan> {
     },
 
     wrapModel(request, next, ctx) {
-      if (!ctx.own.todos.length) return next(request);
+      // A guided question with no tools is not about the work.
+      if (!ctx.own.todos.length || (request.guide && !request.tools.length)) return next(request);
       const { messages } = request;
       const list = JSON.stringify(ctx.own.todos);
       const receipt = RECEIPT + list;

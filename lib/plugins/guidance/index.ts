@@ -1,9 +1,10 @@
 // Few choices and plain facts, for a model whose replies are guided. Other models never load the rules.
 
 import type { Plugin } from '../../core/index.ts';
+import type { Prompts } from '../prompts/en.ts';
 import type { Guided, Setting } from './turn.ts';
 
-export function guidance(setting: Setting): Plugin<Guided> {
+export function guidance(setting: Setting<Prompts>): Plugin<Guided> {
   return {
     name: 'guidance',
     initial: {},

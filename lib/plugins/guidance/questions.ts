@@ -1,8 +1,8 @@
 // A small model that misjudges its next step can still answer one narrow question. None of these enters the history.
 
 import { clip, type JsonSchema, type Message, type ModelRequest, type Reply, textOf } from '../../core/index.ts';
-import type { Prompts } from '../prompts/en.ts';
 import { object, text } from './choices.ts';
+import type { Prompts } from './turn.ts';
 
 export type Send = (request: ModelRequest) => Promise<Reply>;
 

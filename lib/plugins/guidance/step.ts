@@ -10,16 +10,24 @@ import {
   type Reply,
   type ToolCall,
 } from '../../core/index.ts';
+import type { Prompts } from '../prompts/en.ts';
 import { choices, isGivingUp, listed, type Wanted } from './choices.ts';
+import { languages } from './prompts.ts';
 import { asksForPlan, confirms, diagnose, followedBy, type Send } from './questions.ts';
 import { firstOpen, type Guided, isRepeat, made, PLANNER, type Setting, turnOf, withReminders } from './turn.ts';
 
 const MAX_DOUBTS = 3;
 
-export function step(request: ModelRequest, next: Next<ModelRequest, Reply>, ctx: Context<Guided>, setting: Setting) {
+export function step(
+  request: ModelRequest,
+  next: Next<ModelRequest, Reply>,
+  ctx: Context<Guided>,
+  given: Setting<Prompts>,
+) {
+  const prompts = { ...given.prompts, ...languages[given.language ?? 'en'], ...given.prompts.guidance };
   // A step is many requests, and a halt of any one ends it.
   const send: Send = (asked) => next(asked).then((reply) => (reply instanceof Halt ? Promise.reject(reply) : reply));
-  return replyTo(request, send, ctx, setting).catch((thrown) =>
+  return replyTo(request, send, ctx, { ...given, prompts }).catch((thrown) =>
     thrown instanceof Halt ? thrown : Promise.reject(thrown),
   );
 }

@@ -10,8 +10,9 @@ import {
   textOf,
   type View,
 } from '../../core/index.ts';
-import type { Prompts } from '../prompts/en.ts';
+import type { Prompts as Shared } from '../prompts/en.ts';
 import type { Todo } from '../todos.ts';
+import type { GuidancePrompts } from './prompts.ts';
 
 declare module '../../core/events.ts' {
   interface StoredEvents {
@@ -20,8 +21,11 @@ declare module '../../core/events.ts' {
   }
 }
 
-export interface Setting {
-  prompts: Prompts;
+export type Prompts = Shared & GuidancePrompts;
+
+export interface Setting<Texts = Prompts> {
+  prompts: Texts;
+  language?: 'en' | 'zh';
   /** The agent's own, without those of its plugins. */
   instructions?: string;
   output?: JsonSchema;

@@ -1,4 +1,5 @@
 import type { CorePrompts } from '../../core/index.ts';
+import type { GuidancePrompts } from '../guidance/prompts.ts';
 
 /** Everything that the runtime itself says to a model. */
 export const en = {
@@ -39,31 +40,8 @@ ${subagents}`,
   invalidOutput: (problem: string) =>
     `That does not match the schema (${problem}). Reply with only the corrected JSON.`,
 
-  triage: (request: string) => `Does this contain a word like "plan" or "todo list", as an order? ${request}`,
-  /** Their answers alternate, and start with "no". */
-  triageExamples: [
-    'Have Bo find the invoice, then have Ana pay it.',
-    'Plan, then book the trip.',
-    '先查天气，再收拾行李，最后叫车。',
-    '先写个计划，然后翻译。',
-    'Get the size of the hall, then price the carpet.',
-    'Tidy up, and track it in a checklist.',
-  ],
-  guidedTodos: 'Set your todo list: a few short steps. Mark a step completed once it is done.',
-  guidedTask:
-    'Have a sub-agent do one step. It sees only description, and the earlier result that you copy into data. Sub-agents:\n',
-  giveUp: 'Only if the request cannot be done.',
-  restate: (request: string) =>
-    `The request was: ${request}\nIf all of it is done, give the final answer. Otherwise make the next call.`,
-  nextTodo: (item: string) => `Now do this step: ${item}`,
-  stepDone: (item: string) => `Have you now carried out this step? ${JSON.stringify(item)} Answer yes or no.`,
-  needsTool: (request: string) => `The request was: ${request}\nDoes it need any of the tools? Answer yes or no.`,
-  succeeded: (request: string, result: string) =>
-    `The last result was: ${result}\nThe request was: ${request}\nDo the results show that it succeeded? Answer yes or no.`,
-  tryAgain: 'It is not done yet. Start again from the request, in a simpler way.',
-  diagnose:
-    'Stop and think. Say briefly what exactly is still wrong or missing, and what exact change or step will solve it.',
-  diagnosed: (diagnosis: string) => `You found: ${diagnosis}\nNow act on that.`,
+  /** Replaces texts of guidance/prompts.ts, which is loaded only for a guided model. */
+  guidance: {} as Partial<GuidancePrompts>,
 
   summarise:
     "Summarise this record of an agent's work, so that the agent can continue from your summary alone. Keep what was " +

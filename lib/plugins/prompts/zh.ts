@@ -1,4 +1,4 @@
-import { en, type Prompts } from './en.ts';
+import type { Prompts } from './en.ts';
 
 export const zh: Prompts = {
   planning: '工作有三个或更多实际步骤时，用 write_todos 制定计划，并随进展更新。完成后给出完整答案。',
@@ -30,21 +30,7 @@ ${subagents}`,
   output: (example) => `最终回复必须只是 JSON，结构同此示例，但要填入真实的值：${example}`,
   invalidOutput: (problem) => `回复不符合 schema（${problem}）。请只回复修改后的 JSON。`,
 
-  // In English with examples in both languages, this sorts Chinese requests better than a Chinese question does.
-  triage: en.triage,
-  triageExamples: en.triageExamples,
-  guidedTodos: '设置待办清单：几个简短的步骤。做完一步就标为 completed。',
-  guidedTask: '让子代理做一个步骤。它只能看到 description，以及你抄到 data 里的之前的结果。子代理：\n',
-  giveUp: '仅在请求无法完成时使用。',
-  restate: (request) => `请求是：${request}\n如果已全部完成，就给出最终答案；否则进行下一次调用。`,
-  nextTodo: (item) => `现在做这一步：${item}`,
-  stepDone: (item) => `这一步你已经做过了吗？“${item}” 回答 yes 或 no。`,
-  needsTool: (request) => `请求是：${request}\n它需要用到工具吗？回答 yes 或 no。`,
-  succeeded: (request, result) =>
-    `最后的结果是：${result}\n请求是：${request}\n这些结果是否表明请求已成功完成？回答 yes 或 no。`,
-  tryAgain: '还没有完成。请从请求出发，换一种更简单的做法重新做。',
-  diagnose: '停下来想一想。简要说明到底还有什么错误或遗漏，以及具体怎样修改或做哪一步才能解决。',
-  diagnosed: (diagnosis) => `你发现：${diagnosis}\n现在据此行动。`,
+  guidance: {},
 
   summarise:
     '总结这份代理的工作记录，使它仅凭总结就能继续。保留已完成的事、发现、决定、失败和未完成的事，' +

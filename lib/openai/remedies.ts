@@ -1,0 +1,58 @@
+// What to change when a server refuses a request. It is loaded at the first refusal.
+
+import type { Dialect } from './dialect.ts';
+import type { WireError } from './errors.ts';
+
+const REASONING = /reasoning|thinking|signature|extra_content|encrypted|'rs_/i;
+const DEMANDED =
+  /(reasoning_content|thought.signature)[^.]*(missing|must be|required)|(missing|requires?)[^.]*(reasoning_content|thought.signature)/i;
+const UNSUPPORTED =
+  /unsupported|(not|n't) (be )?(support|permit|allow|recogni|a valid|accept)|unknown|unrecogni|unexpected|extra|invalid (field|arg)|deprecated/i;
+
+const REMEDIES: [complaint: RegExp, change: Partial<Dialect>][] = [
+  [/verified to stream|"param":"stream"|stream(ing)? (is )?not supported/i, { stream: false }],
+  [/missing[^.]*thought.signature|thought.signature[^.]*(missing|required)/i, { fillSignatures: true }],
+  [/(tool.?call|tool.use|call).{0,12}\bid|call_id/i, { shortIds: true }],
+  [/alternat|role.{0,40}after|expected last role|(consecutive|successive).{0,20}(user|messages)/i, { alternate: true }],
+  [
+    /content.{0,60}(null|nil|none|required|string)|(null|nil|none).{0,40}content|'content' field/i,
+    { blankContent: '' },
+  ],
+  [/schema|grammar|function_?declarations|\bparameters\b|additionalProperties/i, { plainSchemas: true }],
+];
+
+const SWAPS: Record<string, string> = { max_tokens: 'max_completion_tokens', max_completion_tokens: 'max_tokens' };
+
+/** The dialects that might answer a server's complaint, likeliest first. `sent` names the optional parameters. */
+export function* remedies(dialect: Dialect, error: WireError, sent: readonly string[]): Generator<Dialect> {
+  const { complaint } = error;
+  if (dialect.api === 'chat' && error.asksForResponses) {
+    // Its other hint, to switch reasoning off, would cost quality without a word.
+    if (!dialect.apiChosen) yield { ...dialect, api: 'responses' };
+    return;
+  }
+  for (const name of sent.filter((name) => refusesParameter(complaint, name))) {
+    const body = { ...dialect.body, [name]: undefined };
+    const swap = SWAPS[name];
+    if (swap && !(swap in body)) yield { ...dialect, body: { ...body, [swap]: dialect.body[name] } };
+    yield { ...dialect, body };
+  }
+  if (DEMANDED.test(complaint)) {
+    for (const reasoningFiller of /reasoning_content/.test(complaint) ? ['', '.'] : [])
+      yield { ...dialect, reasoningFiller };
+  } else if (REASONING.test(complaint)) {
+    if (!dialect.strip) yield { ...dialect, strip: 'given' };
+    yield { ...dialect, strip: 'all', reasoningFiller: undefined };
+  }
+  for (const [pattern, change] of REMEDIES) if (pattern.test(complaint)) yield { ...dialect, ...change };
+}
+
+/** A value that is only out of range is the user's to mend. */
+function refusesParameter(complaint: string, name: string): boolean {
+  if (name === 'stream_options') return /stream_options|include_usage/.test(complaint);
+  const words = complaint
+    .replace(/role \W*\w+/g, '')
+    .replace('reasoning.effort', 'reasoning_effort')
+    .split(/\W+/);
+  return words.includes(name) && UNSUPPORTED.test(complaint);
+}

@@ -1,0 +1,88 @@
+// Makes a cut, and has the model summarise what leaves its view. It is loaded when a history first outgrows its window.
+
+import {
+  type Context,
+  charactersIn,
+  clip,
+  Halt,
+  type Message,
+  type ModelRequest,
+  type Next,
+  type Reply,
+  textOf,
+} from '../core/index.ts';
+import { type Cut, fairShare, fit, nextCut, recordOf, SHARE } from './cut.ts';
+import type { Prompts } from './prompts/en.ts';
+
+/** What to show in place of unread results that do not fit, by index, and the size of a result that would. */
+type Previews = { messages: Record<number, Message>; tokens: number };
+
+declare module '../core/events.ts' {
+  interface StoredEvents {
+    compacted: Cut & { summary?: string; previews?: Previews };
+  }
+}
+
+export interface Compacted extends Cut {
+  summary?: Message;
+  previews?: Previews;
+  /** How many messages the user has sent in the current turn. */
+  requests: number;
+  /** The size of the last request as the server counted it, if there has been no cut since. */
+  reported?: number;
+}
+
+interface Job {
+  messages: readonly Message[];
+  /** The tokens that messages may take. */
+  room: number;
+  overflowed: boolean;
+  prompts: Prompts;
+  viewOf(messages: readonly Message[], own: Compacted): readonly Message[];
+  preview(content: string, characters: number, prompts: Prompts): string;
+}
+
+/** Gives whether it made the view smaller. */
+export async function shorten(
+  job: Job,
+  next: Next<ModelRequest, Reply>,
+  ctx: Context<Compacted>,
+): Promise<boolean | Halt> {
+  const { messages, room, overflowed, prompts, viewOf } = job;
+  const { own } = ctx;
+  const { saved, ...cut } = nextCut(messages, own, own.requests, room);
+  const previews = previewsOf(ctx, cut.cut, job);
+  if (saved <= (overflowed && !previews ? 0 : Math.max(0, room * SHARE.worthwhile))) {
+    if (previews) await ctx.record({ type: 'compacted', cut: own.cut, keep: own.keep, previews });
+    return !!previews;
+  }
+
+  const leaving = viewOf(messages.slice(0, cut.cut), own);
+  const content = recordOf(leaving, Math.max(room * SHARE.record, 250));
+  const reply = await next({
+    system: prompts.summarise,
+    messages: [{ role: 'user', content }],
+    tools: [],
+    aside: true,
+  });
+  if (reply instanceof Halt) return reply;
+  // With no summary to be had, the ends of the record itself are better than nothing.
+  const text = (reply.stopped !== 'refused' && textOf(reply.message).trim()) || content;
+  const summary = prompts.summary(fit(text, Math.max(room * SHARE.summary, 200)));
+  await ctx.record({ type: 'compacted', ...cut, summary, ...(previews && { previews }) });
+  return true;
+}
+
+/** Shortens the unread results after the cut, if they take more than their share. `expand_result` has the rest. */
+function previewsOf({ messages, agent }: Context, cut: number, { room, prompts, preview }: Job): Previews | undefined {
+  const first = messages.findLastIndex(({ role }) => role !== 'tool') + 1;
+  const texts = first > cut ? messages.slice(first).map(textOf) : [];
+  const each = fairShare(texts, room * SHARE.unread);
+  const shortened = texts.flatMap((text, i) => {
+    const fits = charactersIn(text, each);
+    if (fits === text.length) return [];
+    const content = agent.tools.byName.has('expand_result') ? preview(text, fits, prompts) : clip(text, fits);
+    return [[first + i, { ...messages[first + i], content }]];
+  });
+  if (shortened.length) return { messages: Object.fromEntries(shortened), tokens: Math.max(room * SHARE.tail, 200) };
+}
