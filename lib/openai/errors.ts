@@ -22,8 +22,7 @@ export class WireError extends ModelError {
 export const passing = (kind: ModelErrorKind, message: string): WireError =>
   Object.assign(new WireError(kind, message), { passing: true });
 
-const asksForResponses = (complaint: string): boolean =>
-  /v1\/responses|responses (api|endpoint)/i.test(complaint);
+const asksForResponses = (complaint: string): boolean => /v1\/responses|responses (api|endpoint)/i.test(complaint);
 
 export type Header = (name: string) => string | undefined;
 

@@ -17,9 +17,11 @@ for (const [name, load] of Object.entries(contenders)) {
       withMock({ replies: (name === 'guided' ? guided : scripted)(job, job[script]) }, async ({ url, requests }) => {
         const trial = await runTrial(job, contender, { baseURL: url, model: 'scripted' }, limits);
         const where = `${name}, ${job.id}, ${script}: ${trial.error ?? trial.failure ?? 'passed'}`;
-        assert.equal(trial.error, undefined, where);
+        // A guided model cannot answer straight after an error, which some bad scripts end with.
+        const gaveUp = script === 'bad' && /gave up/.test(trial.error ?? '');
+        assert.ok(gaveUp || (trial.answer && !trial.error), where);
         assert.equal(trial.failure === undefined, script === 'good', where);
-        assert.ok(trial.answer && trial.tokens && trial.calls === requests.length, where);
+        assert.ok(trial.tokens && trial.calls === requests.length, where);
         assert.equal(
           trial.planned,
           ['guided', 'deeploop', 'deepagents'].includes(name) ? !!job.shouldPlan : undefined,

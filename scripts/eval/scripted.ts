@@ -60,7 +60,8 @@ export function guided(job: Job, { calls = [], answer }: Script): Replier {
       ({ text }) => /^Result of (?!write_todos)\w+:\n(.*?)(\n\n(The request was|请求是)|$)/s.exec(text)?.[1] ?? [],
     );
     const next = assigned ? !results.length && calls[Number(assigned)] : calls[results.length];
-    if (!next) return say(answer ?? results.at(-1));
+    if (!next)
+      return offers('final_answer') ? say(answer ?? results.at(-1)) : reply('give_up', { reason: 'It failed.' });
     if (assigned || !job.subagents) return reply(next.name, next.args);
     const owner = job.subagents.find(({ tools }) => tools.includes(next.name));
     return reply('task', { subagent_type: owner?.name, description: `Part ${results.length}` });

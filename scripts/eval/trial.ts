@@ -99,8 +99,9 @@ function countsOf(exchanges: Exchange[]): Pick<Trial, 'calls' | 'tokens' | 'plan
   const tokens = exchanges
     .filter(({ reply }) => reply)
     .reduce((sum, { usage }) => sum + Number(usage?.prompt_tokens) + Number(usage?.completion_tokens), 0);
+  // A guided model is first asked whether it needs a todo list, and gets the tool only then.
   const couldPlan = exchanges.some(({ request }) =>
-    JSON.stringify(request.response_format ? request.messages?.[0] : (request.tools ?? [])).includes('write_todos'),
+    /write_todos|todo list/.test(JSON.stringify(request.response_format ? request.messages : (request.tools ?? []))),
   );
   return {
     calls: exchanges.length,
