@@ -134,7 +134,7 @@ t.test('a child gets the result that its parent picks, and one that fails twice 
   t.notOk(fits(requests[0], 'task', { subagent_type: 'general-purpose', description: 'Go' }));
   t.same(
     [4, 7].map((n) => offered(requests[n]).join()),
-    ['add,task', 'add,give_up'],
+    ['add,task,give_up', 'add,give_up'],
   );
 });
 

@@ -62,11 +62,10 @@ export function choices(shown: readonly ToolSpec[], turn: Turn, setting: Setting
   if (planning.length && mustPlan && !last?.failed) return { tools: planning, answer: false };
 
   const answer = wanted || last?.failed ? false : setting.output;
-  const mayRetry = last?.name === 'task' && failuresOf(`${last.args.subagent_type}`, turn) === 1;
   const tools = shown.flatMap((tool): ToolSpec[] => {
     if (tool === planner) return !wanted && work.at(-1)?.failed === false ? planning : [];
     // Without this way out, a model that may not answer could be forced into a call with an effect.
-    if (isGivingUp(tool, setting)) return answer === false && !mayRetry ? [tool] : [];
+    if (isGivingUp(tool, setting)) return answer === false ? [tool] : [];
     const names = routesOf(tool)?.filter((name) => failuresOf(name, turn) < TRIES_FOR_A_SUBAGENT);
     if (names) {
       // Left to itself, a small model names the data that its child needs, and leaves it out.
