@@ -19,12 +19,15 @@ export interface Agent<Output = unknown> {
   readonly schemas: readonly object[];
 }
 
-/** A failed run throws from the loop after its last event. Leaving the loop aborts the run. */
+/** Each loop gets every event, and a failed run throws from it after the last. Leaving all loops aborts the run. */
 export interface RunStream<Output = unknown> extends AsyncIterable<AgentEvent> {
   readonly result: Promise<Result<Output>>;
   /** Adds a user message before the root agent's next step. Throws if the run has ended. */
   send(text: string): void;
 }
+
+/** Milliseconds. A caller may await something else before it starts to read a stream. */
+const LOST_AFTER = 1000;
 
 const RUN_OPTIONS = { signal: 'object', onEvent: 'function', journal: 'object', stopAt: 'number|object' };
 
@@ -59,9 +62,24 @@ export function createAgent<Output = unknown>(options: AgentOptions<Output>): Ag
       };
       const events = new Queue<AgentEvent>(() => result, leave);
       const result = execute(run, start);
-      const close = (): void => events.close();
-      const ended = result.then(close, close);
-      return { result, send: (text) => run.send(text), [Symbol.asyncIterator]: () => events };
+      let watched = false;
+      const ended = result.then(
+        () => events.close(),
+        (error) => {
+          events.close();
+          // A failure that nobody looks for becomes an unhandled rejection, as that of a `run` would.
+          const isLost = () => !watched && !events.hasBeenRead && error.code !== 'aborted';
+          if (isLost()) setTimeout(() => isLost() && Promise.reject(error), LOST_AFTER);
+        },
+      );
+      return {
+        get result() {
+          watched = true;
+          return result;
+        },
+        send: (text) => run.send(text),
+        [Symbol.asyncIterator]: () => events.read(),
+      };
     },
 
     get schemas() {

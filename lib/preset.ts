@@ -7,12 +7,13 @@ import { type AgentOptions, checkAgentOptions, type SubagentOptions } from './op
 import { compaction } from './plugins/compaction.ts';
 import { finalAnswer } from './plugins/final-answer.ts';
 import { guidance } from './plugins/guidance/index.ts';
-import { limits } from './plugins/limits.ts';
+import { gate, limits } from './plugins/limits.ts';
 import { loopGuard } from './plugins/loop-guard.ts';
 import { offload } from './plugins/offload.ts';
 import { output } from './plugins/output.ts';
 import { en, type Prompts } from './plugins/prompts/en.ts';
 import { zh } from './plugins/prompts/zh.ts';
+import { refusals } from './plugins/refusals.ts';
 import { task } from './plugins/task.ts';
 import { todos } from './plugins/todos.ts';
 
@@ -22,7 +23,8 @@ type Options = Partial<AgentOptions & SubagentOptions>;
 type Inherited = Pick<Options, 'model' | 'maxSteps' | 'toolTimeout' | 'language' | 'prompts' | 'validator'> & {
   /** The user's plugins. Their hooks apply to every descendant. */
   hooks: readonly Plugin[];
-  limiter: Plugin;
+  /** One of each serves the whole tree. */
+  bounds: readonly [limits: Plugin, gate: Plugin];
 };
 
 export interface Preset extends Definition {
@@ -35,23 +37,24 @@ export interface Preset extends Definition {
 
 export function define(given: Options, parent?: Inherited): Preset {
   checkAgentOptions(given, !parent);
-  const { hooks = [], limiter = limits(given.limits), ...defaults } = parent ?? {};
+  const { hooks = [], bounds = [limits(given.limits), gate(given.limits)] as const, ...defaults } = parent ?? {};
   const options: Options = { ...defaults, ...defined(given) };
   const { name = 'main', tools = [], maxSteps = 100, toolTimeout = 600_000, language, validator } = options;
   const model = options.model as Model;
   const prompts = promptsFor(options);
   const subagents = subagentsOf(options, prompts, !parent);
-  const schema = options.output && new Schema(options.output, validator);
+  const schema = options.output && new Schema(options.output, validator, toolTimeout);
 
   const listed = options.plugins ?? [];
   const userPlugins = [...new Set([...hooks, ...listed])];
-  const hasTools = tools.length > 0 || listed.some((plugin) => plugin.tools?.length);
+  const hasTools = tools.length + subagents.length > 0 || listed.some((plugin) => plugin.tools?.length);
   const spare = options.generalPurpose || subagents[0] === options.subagents?.[0] ? undefined : subagents[0]?.name;
   const plugins = [
+    refusals(prompts),
     options.compaction !== false && compaction(prompts),
     options.offload !== false && hasTools && offload(prompts, resultTokens(options)),
     guidance({ prompts, language, instructions: options.instructions, output: schema?.json, spare }),
-    limiter,
+    bounds[0],
     // Here, the user's wrappers see each request as it is sent, and each result whole.
     ...userPlugins,
     schema && output(schema, prompts),
@@ -59,15 +62,16 @@ export function define(given: Options, parent?: Inherited): Preset {
     subagents.length > 0 && task(subagents, prompts, options.taskDescription?.(subagents)),
     options.loopGuard !== false && loopGuard(prompts),
     options.finalAnswer !== false && finalAnswer(prompts),
+    bounds[1],
   ].filter((plugin) => !!plugin);
 
   const registry = new Registry();
   const instructions = [options.instructions];
-  for (const tool of tools) registry.add(tool, -1, validator);
+  for (const tool of tools) registry.add(tool, -1, validator, toolTimeout);
   for (const [index, plugin] of plugins.entries()) {
     // An inherited plugin brings only its hooks.
     if (hooks.includes(plugin) && !listed.includes(plugin)) continue;
-    for (const tool of plugin.tools ?? []) registry.add(tool, index, validator);
+    for (const tool of plugin.tools ?? []) registry.add(tool, index, validator, toolTimeout);
     instructions.push(plugin.instructions);
   }
 
@@ -79,7 +83,7 @@ export function define(given: Options, parent?: Inherited): Preset {
     prompts: options.prompts,
     validator,
     hooks: userPlugins.filter(isInherited),
-    limiter,
+    bounds,
   };
   const children = new WeakMap<object, Preset>();
   return {

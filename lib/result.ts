@@ -38,7 +38,7 @@ export class RunError extends Error {
 
 export async function resultOf(run: Run, ending: Ending, output: Schema | undefined): Promise<Result> {
   const { root, tree, journal } = run;
-  const plan = root?.own[root.agent.plugins.findIndex(({ name }) => name === 'todos')] as Partial<Plan> | undefined;
+  const plan = root?.own[root.agent.tools.byName.get('write_todos')?.owner ?? -1] as Partial<Plan> | undefined;
   const progress = {
     // Copies, since the journal holds the originals.
     todos: copyJson(plan?.todos ?? []),

@@ -4,8 +4,8 @@ import type { Reply, Tokens } from './model.ts';
 
 /** The events that a journal keeps, by type. A plugin that records its own adds them by declaration merging. */
 export interface StoredEvents {
-  /** A user's turn, or a sub-agent's task. A whole history `replaces` the one before. */
-  input: { messages: readonly Message[]; replaces?: boolean };
+  /** A user's turn, or a sub-agent's task. A whole history `replaces` the one before. `by` names the spawner. */
+  input: { messages: readonly Message[]; replaces?: boolean; by?: string };
   /** Also on each resume. `parentCall` is the `callId` that spawned this agent. */
   'agent.started': { parentCall?: string };
   'agent.finished': Ending;
@@ -22,7 +22,8 @@ export interface StoredEvents {
   'tool.finished': { callId: string; name: string; content: string; isError?: boolean };
   /** The tool returned a `Halt`, so it expects to be run again. */
   'tool.halted': { callId: string };
-  asked: { id: string; callId: string; name: string; args: Args };
+  /** `by` names the asker. `settled` is what the schema made of the arguments, before any hook changed them. */
+  asked: { id: string; callId: string; name: string; args: Args; by?: string; settled?: Args };
   answered: { id: string; callId: string; answer: Answer };
   /** Steering: `sent` puts a text in the inbox, and `delivered` moves the inbox into the history. */
   sent: { text: string };

@@ -40,6 +40,9 @@ export function historyOf(state: State, prompts: CorePrompts): Message[] {
 
 export const errorText = (message: string): string => `Error: ${message}`;
 
+/** Whether a call's result, as the model reads it, is an error. */
+export const isFailure = (result: string): boolean => result.startsWith(errorText(''));
+
 export const standIn = (call: OpenCall, prompts: CorePrompts): string =>
   errorText(call.progress ? prompts.interrupted : prompts.notRun);
 

@@ -4,12 +4,13 @@ import { type Place, PlaceContext } from './context.ts';
 import { Failure } from './errors.ts';
 import type { Call, Halt, Plugin, Step } from './plugin.ts';
 
-/** Runs `innermost` inside each plugin's wrapper, the first plugin outermost. */
+/** Runs `innermost` inside each plugin's wrapper, the first plugin outermost. What one changes goes through `recheck`. */
 export function wrap<In, Out>(
   hook: 'wrapAgent' | 'wrapModel' | 'wrapTool',
   place: Place,
   input: In,
   innermost: (input: In) => Promise<Out | Halt>,
+  recheck?: (changed: In, given: In, next: typeof innermost) => Promise<Out | Halt>,
   from = 0,
 ): Promise<Out | Halt> {
   const { plugins } = place.thread.agent;
@@ -19,7 +20,8 @@ export function wrap<In, Out>(
   if (!plugin) return innermost(input);
 
   const wrapper = plugin[hook] as (...args: unknown[]) => Out;
-  const next = (changed = input) => wrap(hook, place, changed, innermost, index + 1);
+  const inner = (passed: In) => wrap(hook, place, passed, innermost, recheck, index + 1);
+  const next = (changed = input) => (recheck && changed !== input ? recheck(changed, input, inner) : inner(changed));
   const ctx = new PlaceContext(place, index, hook === 'wrapTool' ? (input as Call) : undefined);
   const outcome = hook === 'wrapAgent' ? wrapper.call(plugin, next, ctx) : wrapper.call(plugin, input, next, ctx);
   return Promise.resolve(outcome).then((result) => {

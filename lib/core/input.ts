@@ -4,7 +4,7 @@ import type { CorePrompts } from './definition.ts';
 import { Failure } from './errors.ts';
 import { errorText, fitCall, idClaimer, objectJson } from './history.ts';
 import { copyJson, isObject } from './json.ts';
-import { type Message, textOf } from './messages.ts';
+import { callsOf, type Message, textOf } from './messages.ts';
 
 export type Input = string | readonly Message[];
 
@@ -52,20 +52,32 @@ export function messagesOf(input: Input, prompts: CorePrompts): Message[] {
 }
 
 function checked(given: Input): readonly Message[] {
-  const bad = Array.isArray(given) ? given.findIndex((message) => !isMessage(message)) : -1;
-  if (bad >= 0)
-    throw new Failure(
-      'config',
-      `Input message ${bad} needs a role (${ROLES.join(', ')}) and text or parts as content.`,
-    );
-  if (Array.isArray(given) && given.some(({ role }) => role === 'user')) return given;
+  const list: readonly Message[] = Array.isArray(given) ? given : [];
+  for (const [index, message] of list.entries()) {
+    const refuse = (problem: string) => new Failure('config', `Input message ${index} ${problem}.`);
+    const foreign = isObject(message) && foreignIn(message);
+    if (foreign) throw refuse(`has ${foreign}, which would be lost. Convert it to Chat Completions form`);
+    if (!isMessage(message)) throw refuse(`needs a role (${ROLES.join(', ')}) and text or parts as content`);
+  }
+  if (list.some(({ role }) => role === 'user')) return list;
   throw new Failure('config', "The input must be a text, or Chat Completions messages with one of role 'user'.");
+}
+
+/** A user's other parts go to the server as they are, which takes or refuses them. */
+const PARTS: Record<string, RegExp> = { user: /^(?!.*(tool|function))/, assistant: /^(text|reasoning|\w*thinking)$/ };
+
+/** Names what belongs to another library's messages, such as the AI SDK's or Anthropic's. */
+function foreignIn(message: Record<string, unknown>): string | undefined {
+  const field = ['parts', 'toolCalls', 'toolInvocations', 'toolCallId', 'function_call'].find((name) => message[name]);
+  const readable = PARTS[message.role as string] ?? /^text$/;
+  const part = [message.content].flat().find((part) => isObject(part) && !readable.test(part.type as string));
+  return field ? `the field "${field}"` : isObject(part) ? `a part of type "${part.type}"` : undefined;
 }
 
 function isMessage(message: Message): boolean {
   if (!ROLES.includes(message?.role)) return false;
   const content = message.role === 'assistant' ? (message.content ?? '') : message.content;
-  const calls = message.role === 'assistant' ? (message.tool_calls ?? []) : [];
+  const calls = callsOf(message);
   return (
     (typeof content === 'string' || (Array.isArray(content) && content.every(isObject))) &&
     Array.isArray(calls) &&

@@ -1,6 +1,15 @@
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+/** A list, or an object of no class. */
+export type Plain = Record<string, unknown>;
+
+export const isPlain = (value: unknown): value is Plain =>
+  Array.isArray(value) || (isObject(value) && !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value));
+
+export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+
 /** The parsed value, or `undefined` if the text is not JSON. */
 export function parseJson(text: string): unknown {
   try {
@@ -37,15 +46,46 @@ export function copyJson<T>(value: T, depth = 0): T {
   return copy;
 }
 
+/** Whether two JSON values are equal, in any order of their keys. */
+export const same = (a: unknown, b: unknown): boolean =>
+  a === b ||
+  (isPlain(a) &&
+    isPlain(b) &&
+    Array.isArray(a) === Array.isArray(b) &&
+    Object.keys({ ...a, ...b }).every((key) => same(a[key], b[key])));
+
 /** Any value as text. What `JSON.stringify` alone would refuse or silently empty is kept. */
 export function toText(value: unknown): string {
-  if (typeof value === 'string') return value;
-  const text = JSON.stringify(value, (_, item) => {
-    if (typeof item === 'bigint' || item instanceof Error) return String(item);
-    if (item instanceof Map || item instanceof Set) return [...item];
-    if (item?.[Symbol.asyncIterator] || item?.arrayBuffer || item?.then)
-      throw new TypeError(`${item} was not read or awaited.`);
-    return item;
+  const shown = value instanceof Uint8Array ? showable(value) : value;
+  return typeof shown === 'string' ? shown : (toJson(shown) ?? '');
+}
+
+export const toJson = (value: unknown): string =>
+  JSON.stringify(value, function (key, item) {
+    // A Buffer has already turned itself into a list of numbers.
+    return showable(this[key] instanceof Uint8Array ? this[key] : item);
   });
-  return text ?? '';
+
+function showable(item: unknown): unknown {
+  if (typeof item === 'bigint' || (typeof item === 'number' && !Number.isFinite(item))) return String(item);
+  if (typeof item !== 'object' || !item || Array.isArray(item)) return item;
+  if (isThenable(item) || Symbol.asyncIterator in item || typeof (item as Blob).arrayBuffer === 'function')
+    throw new TypeError(`${Object.prototype.toString.call(item)} was not read or awaited.`);
+  if (item instanceof Uint8Array || item instanceof ArrayBuffer) {
+    const text = new TextDecoder().decode(item);
+    return /[\0\uFFFD]/.test(text) ? `[${item.byteLength} bytes that are not text]` : text;
+  }
+  if (item instanceof Error) return String(item);
+  const hasFields = !ArrayBuffer.isView(item) && Object.keys(item).length > 0;
+  if (Symbol.iterator in item && (!hasFields || item instanceof Map || item instanceof Set)) return listOf(item);
+  return hasFields || isPlain(item) || `${item}`.startsWith('[object ') ? item : `${item}`;
+}
+
+const MAX_ITEMS = 10_000_000;
+
+function listOf(items: object): unknown[] {
+  const list = [];
+  for (const item of items as Iterable<unknown>)
+    if (list.push(item) > MAX_ITEMS) throw new RangeError(`It has more than ${MAX_ITEMS} items.`);
+  return list;
 }

@@ -1,7 +1,7 @@
 // The ReAct loop. It remembers nothing itself: each pass reads what to do from the fold of the events so far.
 
 import { runCalls } from './calls.ts';
-import type { Place } from './context.ts';
+import { oneHalt, type Place } from './context.ts';
 import type { Definition } from './definition.ts';
 import { Failure, failed } from './errors.ts';
 import type { Ending, Failed, Paused } from './events.ts';
@@ -30,7 +30,7 @@ async function loop(thread: Thread, scope: Scope): Promise<Ending> {
 
     // Decide: a plain reply is the answer, and anything else needs the model, unless a plugin knows better.
     if (state.inbox.length > 0) thread.stage({ type: 'delivered' });
-    const place = { thread, scope, id: `${thread.agentId}/${state.turns}` };
+    const place = { thread, scope, id: `${thread.agentId}/${state.turns}`, halts: [] };
     const { plainReply } = state;
     const step = await decide(place, plainReply ? { type: 'finish', answer: plainReply.text } : { type: 'model' });
     if (state.inbox.length > 0) continue;
@@ -47,8 +47,9 @@ async function loop(thread: Thread, scope: Scope): Promise<Ending> {
       case 'model': {
         if (state.turns >= lastTurn) throw outOfSteps(agent);
         const reply = await wrap('wrapModel', place, requestOf(thread), (request) => callModel(place, request));
-        if (reply instanceof Halt) return reply.ending;
-        await thread.commit(replyEvent(reply, thread.agentId, state, agent.prompts));
+        const halt = oneHalt(place.halts, reply);
+        if (halt) return halt.ending;
+        await thread.commit(replyEvent(reply as Reply, thread.agentId, state, agent.prompts));
       }
     }
   }
@@ -71,6 +72,7 @@ async function callModel({ thread, scope }: Place, request: ModelRequest): Promi
   await thread.run.flush();
   scope.throwIfCancelled();
   if (thread.run.outOfTime) return new Halt(outOfTime());
+  request.onSend?.(request);
   const emit = thread.run.options.onEvent && !request.aside ? thread.emit.bind(thread) : undefined;
   try {
     const reply = await thread.agent.model(request, { signal: scope.signal, emit });
@@ -93,10 +95,10 @@ export async function runThread(thread: Thread, scope: Scope): Promise<Ending> {
     const lastReply = state.messages.findLast((message) => message.role === 'assistant' && textOf(message));
     return { ...failed(scope.reason ?? error), ...(lastReply && { lastText: textOf(lastReply) }) };
   };
-  const place = { thread, scope, id: `${thread.agentId}/in${state.inputs}` };
+  const place = { thread, scope, id: `${thread.agentId}/in${state.inputs}`, halts: [] };
   const wrapped = async () => wrap('wrapAgent', place, undefined, () => loop(thread, scope).catch(fail));
   const outcome = await wrapped().catch(fail);
-  const ending = outcome instanceof Halt ? outcome.ending : outcome;
+  const ending = oneHalt(place.halts, outcome)?.ending ?? (outcome as Ending);
 
   const { cause, ...stored } = ending as Failed;
   await thread.commit({ type: 'agent.finished', ...stored });

@@ -22,7 +22,17 @@ export interface ModelRequest {
   readonly aside?: boolean;
   /** Asks for a guided reply, even of a model that is not `guided` yet. A model that cannot give one ignores it. */
   readonly guide?: Guide;
+  /** Gets the request as it leaves, after every hook and any wait. A throw stops it. Add one with `whenSent`. */
+  readonly onSend?: (request: ModelRequest) => void;
 }
+
+export const whenSent = (request: ModelRequest, listener: (sent: ModelRequest) => void): ModelRequest => ({
+  ...request,
+  onSend(sent) {
+    request.onSend?.(sent);
+    listener(sent);
+  },
+});
 
 /** What the next reply may be. The model is still shown all of the request's `tools`, so its prompt cache holds. */
 export interface Guide {

@@ -60,7 +60,8 @@ export interface ToolResult {
 
 /**
  * Stops the whole tree and leaves the current call open. It is returned, since a thrown one would end up in
- * somebody's `catch`: whoever gets one from `next`, `pause` or `spawn` returns it in turn.
+ * somebody's `catch`: whoever gets one from `next`, `pause` or `spawn` returns it in turn. If it is dropped, the
+ * tree stops all the same.
  */
 export class Halt {
   readonly ending: Paused | Failed;
@@ -87,7 +88,7 @@ export interface Context<Own = unknown> extends View<Own> {
   readonly parentCall: string | undefined;
   readonly signal: AbortSignal;
   readonly journal: Journal;
-  /** The answer to this call's pause, once there is one. The core has already applied an edit or a rejection. */
+  /** The answer to this hook's or tool's own pause, if it was given for these very arguments. An edit is already applied. */
   readonly answer: Answer | undefined;
   /** Stores an event, for reducers and listeners. It is folded at once, and durable when the promise resolves. */
   record(event: Fact): Promise<void>;
@@ -95,6 +96,8 @@ export interface Context<Own = unknown> extends View<Own> {
   emit(event: LiveEvent): void;
   /** In a call, asks a person about it; on resume the call is made again, with `answer`. Elsewhere, just pauses. */
   pause(): Halt;
+  /** Pauses a call that passes `filter` and has no `answer`. If an inner hook changes the call, it is judged again. */
+  pauseIf(filter: (call: Call) => boolean | Promise<boolean>): Promise<Halt | undefined>;
   /** Runs a sub-agent with a fresh history, or continues the one that this place had spawned before a resume. */
   spawn(options: ChildOptions, input: Input): Promise<Done | Failed | Halt>;
 }

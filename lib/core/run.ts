@@ -1,7 +1,7 @@
 import type { Place } from './context.ts';
 import type { Definition } from './definition.ts';
 import { Failure, failed, messageOf } from './errors.ts';
-import type { AgentEvent, Answer, Done, Ending, Fact, Failed, Source, StoredEvent } from './events.ts';
+import type { AgentEvent, Answer, Ending, Fact, Source, StoredEvent } from './events.ts';
 import { type Input, messagesOf } from './input.ts';
 import { type Journal, memoryJournal } from './journal.ts';
 import { copyJson } from './json.ts';
@@ -44,9 +44,13 @@ export class Run {
   readonly options: RunOptions;
   readonly journal: Journal;
   root: Thread | undefined;
+  /** An answer that was found invalid only once its call was reached. The run pauses again, and then fails with this. */
+  refusal: Failure | undefined;
   readonly #threads = new Map<string, Thread>();
   /** The events of threads that this run has not reached yet. */
   readonly #backlog = new Map<string, StoredEvent[]>();
+  /** Who spawned each child in this run, and with what input. */
+  readonly #claims = new Map<string, string>();
   readonly #sentEarly: string[] = [];
   #writer: SerialWriter | undefined;
   #ended = false;
@@ -81,19 +85,34 @@ export class Run {
     this.scope.close();
     if (this.#writer) await this.scope.race(this.#writer.close(), JOURNAL_GRACE).catch(() => {});
     stopFollowing();
-    return this.#writer?.failure ? failed(this.#writer.failure) : ending;
+    const failure = this.#writer?.failure ?? this.refusal;
+    return failure ? failed(failure) : ending;
   }
 
   /** A child that the journal already knows goes on from its events. */
-  async spawn(from: Place, agentId: string, agent: Definition, input: Input): Promise<Done | Failed | Halt> {
+  async spawn(from: Place, wanted: { id: string; by: string }, agent: Definition, input: Input) {
+    const { by } = wanted;
+    const claim = by + JSON.stringify(input);
+    let agentId = wanted.id;
+    while (this.#isAnothers(agentId, by, claim)) agentId += '+';
+    this.#claims.set(agentId, claim);
+
     const path = [...from.thread.path, agent.name];
     const thread = this.#threads.get(agentId) ?? this.#addThread(agent, { agentId, path }, from.id);
-    if (!thread.state.inputs) thread.stage({ type: 'input', messages: messagesOf(input, agent.prompts) });
+    if (!thread.state.inputs) thread.stage({ type: 'input', messages: messagesOf(input, agent.prompts), by });
     const scope = new Scope(from.scope);
     const ending = await runThread(thread, scope);
     scope.close();
-    const halts = ending.status === 'paused' || (ending.status === 'failed' && HALTS_TREE.includes(ending.code));
-    return halts ? new Halt(ending) : ending;
+    if (ending.status === 'done' || (ending.status === 'failed' && !HALTS_TREE.includes(ending.code))) return ending;
+    const halt = new Halt(ending);
+    from.halts.push(halt);
+    return halt;
+  }
+
+  /** After a resume, a child belongs to whoever spawned it, with any input, since an input may hold the time. */
+  #isAnothers(agentId: string, by: string, claim: string): boolean {
+    const [first] = this.#backlog.get(agentId) ?? [];
+    return first?.type === 'input' ? (first.by ?? by) !== by : (this.#claims.get(agentId) ?? claim) !== claim;
   }
 
   /** Steers the root agent. The text is journalled at once, so it outlives a pause or a crash. */

@@ -1,5 +1,6 @@
 import { compileWithAjv } from './ajv.ts';
-import { copyJson, parseExactly } from './json.ts';
+import { copyJson, isThenable, parseExactly } from './json.ts';
+import { Scope } from './scope.ts';
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -37,9 +38,11 @@ export class Schema {
   readonly json: JsonSchema;
   readonly validatesItself: boolean;
   readonly #validator: Validator | undefined;
+  readonly #timeout: number;
   #validate: Validate | undefined;
 
-  constructor(source: JsonSchema | StandardSchema, validator?: Validator) {
+  /** `timeout` bounds an asynchronous refinement, in milliseconds. */
+  constructor(source: JsonSchema | StandardSchema, validator?: Validator, timeout = Infinity) {
     const standard = (source as Partial<StandardSchema>)['~standard'];
     if (standard && !standard.jsonSchema) {
       const ways = 'Zod needs 4.2 or later, Zod Mini z.toJSONSchema(), Valibot toStandardJsonSchema()';
@@ -49,6 +52,7 @@ export class Schema {
     this.#validate = standard?.validate?.bind(standard);
     this.validatesItself = !!this.#validate;
     this.#validator = validator;
+    this.#timeout = timeout;
   }
 
   /** Rejects if the schema is malformed. */
@@ -69,34 +73,31 @@ export class Schema {
 
   /** Leaves `given` untouched. */
   async check(given: unknown): Promise<Verdict> {
-    const validate = this.#validate ?? (await this.compile());
-    const { value, issues } = await validate(copyJson(given));
-    if (!issues) return { data: this.validatesItself ? await settled(given, value, validate) : given, value };
+    const { data, value, issues } = await this.#mend(given);
+    return issues ? { problem: issues.slice(0, 5).map(describe).join('; ') } : { data, value };
+  }
+
+  async #mend(given: unknown): Promise<Checked & { data?: unknown }> {
+    const checking = (this.#validate ?? (await this.compile()))(copyJson(given));
+    const { value, issues } = isThenable(checking) ? await new Scope().within(checking, this.#timeout, late) : checking;
+    if (!issues) return { data: given, value };
 
     // Models put quotes around values of every type, and send null for "none". Where that is refused, it is undone.
     const root = { data: copyJson(given) };
     const decoded = issues.filter((issue) => decodeAt(root, ['data', ...pathOf(issue)]) && root.data !== undefined);
-    const again = decoded.length ? await this.check(root.data) : undefined;
+    const again = decoded.length ? await this.#mend(root.data) : { issues };
     // A problem that the model did not make, such as a missing property that it sent as null, would mislead it.
-    const unhelped = decoded.map(pathOf).some((path) => again?.problem?.includes(path.at(-1) as string));
-    return again && !unhelped ? again : { problem: issues.slice(0, 5).map(describe).join('; ') };
+    const places = decoded.map(placeOf);
+    return again.issues?.some((issue) => places.includes(placeOf(issue))) ? { issues } : again;
   }
 }
 
-/**
- * Hooks and approvals must judge what the tool will get, with its defaults filled in and its text cleaned up. So the
- * schema's own output stands for the data, provided that it is JSON which the schema turns into the same value.
- */
-async function settled(given: unknown, value: unknown, validate: Validate): Promise<unknown> {
-  try {
-    const json = JSON.stringify(value);
-    if (json === JSON.stringify(given)) return given;
-    const again = await validate(JSON.parse(json));
-    return !again.issues && JSON.stringify(again.value) === json ? JSON.parse(json) : given;
-  } catch {
-    return given;
-  }
-}
+const late = (seconds: number): string => `The schema's check timed out after ${seconds} s.`;
+
+const placeOf = (issue: Issue): string =>
+  pathOf(issue)
+    .concat((issue.params?.missingProperty as string) ?? [])
+    .join('.');
 
 function pathOf({ path = [], instancePath }: Issue): string[] {
   const pointer = instancePath?.split('/').slice(1);

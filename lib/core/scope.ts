@@ -1,3 +1,6 @@
+/** setTimeout fires at once for anything longer. */
+export const LONGEST_TIMER = 2 ** 31 - 1;
+
 /**
  * A node in a run's tree of cancellation. Each has its own AbortSignal, made on first use: most tools never look
  * at theirs, and one signal shared by many parallel calls makes Node warn of a listener leak.
@@ -50,6 +53,13 @@ export class Scope {
     if (derived?.aborted) abort();
     derived?.addEventListener('abort', abort);
     return () => derived?.removeEventListener('abort', abort);
+  }
+
+  /** Cancels this scope if `work` takes longer than `timeout` milliseconds. With no limit, `work` must heed the signal. */
+  within<T>(work: PromiseLike<T>, timeout: number, message: (seconds: number) => string): PromiseLike<T> {
+    if (timeout > LONGEST_TIMER) return work;
+    const timer = setTimeout(() => this.cancel(new Error(message(timeout / 1000))), timeout);
+    return this.race(work).finally(() => clearTimeout(timer));
   }
 
   /**

@@ -1,11 +1,12 @@
 // The only difference between starting and resuming: which events are staged before the loop is entered.
 
+import { refusedAnswer } from './asks.ts';
 import { Failure } from './errors.ts';
 import type { Answer } from './events.ts';
 import { historyOf, standIn } from './history.ts';
 import { type Input, messagesOf } from './input.ts';
-import { copyJson, isObject } from './json.ts';
-import type { Message } from './messages.ts';
+import { copyJson, isObject, same } from './json.ts';
+import { isSystem, type Message } from './messages.ts';
 import type { Thread } from './thread.ts';
 
 export type Start = (root: Thread) => void;
@@ -20,16 +21,23 @@ export const withInput =
       const { name } = call.toolCall.function;
       root.stage({ type: 'tool.finished', callId: call.callId, name, content: standIn(call, prompts), isError: true });
     }
-    // A caller may pass the whole history again. If it only extends the journal's, the rest is all there is to store.
-    const known = typeof input === 'string' ? [] : historyOf(root.state, prompts);
-    const repeats = known.length > 0 && startsWith(messages, known);
-    const replaces = !repeats && messages.some(({ role }) => role === 'assistant');
+    const known = historyOf(root.state, prompts).filter((message) => !isSystem(message));
+    const system = messages.filter(isSystem);
+    const spoken = messages.filter((message) => !isSystem(message));
+    // Only what is new is stored. A caller may send the whole history again, or retry a request that got no answer.
+    const whole = known.length > 0 && standsAt(spoken, known, 0);
+    const replaces = !whole && spoken.some(({ role }) => role === 'assistant');
+    const retries = !replaces && standsAt(known, spoken, known.length - spoken.length);
+    const repeated = whole ? known.length : retries ? spoken.length : 0;
+    // The system messages inside a repeated history are the last turn's, if others follow it.
+    const rest = messages.slice(repeated && messages.indexOf(spoken[repeated - 1] as Message) + 1);
+    const added = rest.some(isSystem) || !repeated || same(system, root.state.system) ? rest : [...system, ...rest];
     if (root.state.inbox.length && !replaces) root.stage({ type: 'delivered' });
-    root.stage({ type: 'input', messages: messages.slice(repeats ? known.length : 0), ...(replaces && { replaces }) });
+    root.stage({ type: 'input', messages: added, ...(replaces && { replaces }) });
   };
 
-const startsWith = (messages: readonly Message[], start: readonly Message[]): boolean =>
-  start.every((message, i) => JSON.stringify(message) === JSON.stringify(messages[i]));
+const standsAt = (messages: readonly Message[], part: readonly Message[], start: number): boolean =>
+  part.every((message, index) => same(message, messages[start + index]));
 
 /** All the answers are checked before any is kept. Repeating one is harmless, so a caller can retry after a crash. */
 export const withAnswers =
@@ -40,7 +48,7 @@ export const withAnswers =
     const { asks } = run.tree;
     const fresh = Object.entries(copyJson(answers)).flatMap(([id, answer]) => {
       const ask = asks.get(id);
-      const refuse = (why: string) => new Failure('config', `The answer to "${id}" was not taken: ${why}.`);
+      const refuse = (why: string) => refusedAnswer(id, why);
       if (!ask)
         throw refuse(
           `no ask of the user's latest turn has this id. The ids are: ${[...asks.keys()].join(', ') || 'none'}`,
@@ -48,7 +56,7 @@ export const withAnswers =
       if (!isAnswer(answer))
         throw refuse("its decision must be 'approve', 'reject', or 'edit' (the only one with args)");
       if (!ask.answer) return [{ asked: ask.asked, answer }];
-      if (JSON.stringify(ask.answer) !== JSON.stringify(answer)) throw refuse('it already has a different one');
+      if (!same(ask.answer, answer)) throw refuse('it already has a different one');
       return [];
     });
     for (const { asked, answer } of fresh)

@@ -2,26 +2,22 @@
 // It updates its state in place: copying a history on every event would make a long run quadratic.
 
 import type { Answer, Args, Ask, Ending, StoredEvent } from './events.ts';
-import { type Message, note, type ToolCall, textOf } from './messages.ts';
+import { isSystem, type Message, note, type ToolCall, textOf, withSafeNames } from './messages.ts';
 import type { Reply } from './model.ts';
 
 export interface OpenCall {
   readonly callId: string;
   readonly toolCall: ToolCall;
   readonly fault: string | undefined;
-  /** Either way it may have had an effect. A tool that halted has returned, and expects to be run again. */
+  /** In both states the tool may have had an effect. One that `halted` has returned, and expects to be run again. */
   progress?: 'started' | 'halted';
-  asks?: Ask[];
-  /** To the last ask. */
-  answer?: Answer;
-  /** The arguments that a person gave it in place of the model's. */
-  edited?: Args;
+  asks: readonly { ask: Ask; by?: string; settled?: Args; answer?: Answer }[];
   result?: string;
 }
 
 /** One agent instance's state. */
 export class State {
-  /** The caller's system messages, which join the agent's instructions. */
+  /** The caller's latest system messages, which join the agent's instructions. */
   system: Message[] = [];
   /** Always a valid history, but for the results of `calls`. */
   messages: Message[] = [];
@@ -43,23 +39,26 @@ export class State {
 export function reduce(state: State, event: StoredEvent): void {
   const call = 'callId' in event ? state.calls.get(event.callId) : undefined;
   switch (event.type) {
-    case 'input':
-      if (event.replaces) Object.assign(state, { messages: [], system: [] });
-      for (const message of event.messages) {
-        if (message.role !== 'system' && message.role !== 'developer') append(state, message);
-        else if (!state.system.some((held) => textOf(held) === textOf(message))) state.system.push(message);
-      }
+    case 'input': {
+      if (event.replaces) state.messages = [];
+      const system = new Map(event.messages.filter(isSystem).map((message) => [textOf(message), message]));
+      if (system.size || event.replaces) state.system = [...system.values()];
+      for (const message of event.messages) if (!isSystem(message)) append(state, message);
+      if (!state.plainReply?.text.trim()) state.plainReply = undefined;
       state.inputs++;
       state.ending = undefined;
       break;
+    }
     case 'reply': {
       const { message, calls, stopped, origin } = event;
       const text = calls.length ? '' : textOf(message);
       // Servers refuse an empty turn, so it stays out of the history.
-      if (calls.length || text.trim()) append(state, message);
-      if (origin) state.origins.set(message, origin);
+      if (calls.length || text.trim()) {
+        append(state, message);
+        if (origin) state.origins.set(state.messages.at(-1) as Message, origin);
+      }
       for (const [index, { callId, fault }] of calls.entries()) {
-        state.calls.set(callId, { callId, fault, toolCall: message.tool_calls?.[index] as ToolCall });
+        state.calls.set(callId, { callId, fault, asks: [], toolCall: message.tool_calls?.[index] as ToolCall });
       }
       state.unfinished = calls.length;
       state.plainReply = calls.length ? undefined : { text, stopped };
@@ -73,14 +72,14 @@ export function reduce(state: State, event: StoredEvent): void {
     case 'tool.halted':
       if (call) call.progress = 'halted';
       break;
-    case 'asked':
-      if (!call) break;
-      call.asks = [...(call.asks ?? []), { id: event.id, path: event.path, tool: event.name, args: event.args }];
-      call.answer = undefined;
+    case 'asked': {
+      const { id, path, name: tool, args, by, settled } = event;
+      const ask = { id, path, tool, args };
+      if (call) call.asks = [...call.asks.filter(({ ask }) => ask.id !== id), { ask, by, settled }];
       break;
+    }
     case 'answered':
-      if (call) call.answer = event.answer;
-      if (call && event.answer.decision === 'edit') call.edited = event.answer.args;
+      for (const asked of call?.asks ?? []) if (asked.ask.id === event.id) asked.answer = event.answer;
       break;
     case 'tool.finished':
       if (!call || call.result !== undefined) break;
@@ -109,7 +108,7 @@ export function reduce(state: State, event: StoredEvent): void {
 }
 
 function append(state: State, message: Message): void {
-  state.messages.push(message);
+  state.messages.push(withSafeNames(message));
   state.plainReply = undefined;
   if (message.role === 'tool') state.wireIds.add(message.tool_call_id);
 }

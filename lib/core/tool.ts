@@ -1,11 +1,12 @@
 import { Failure, messageOf } from './errors.ts';
+import type { FromSchema, Open } from './infer.ts';
+import { NAME } from './messages.ts';
 import type { ToolSpec } from './model.ts';
 import { checkOptions, type OptionTypes } from './options.ts';
 import type { Context } from './plugin.ts';
 import { type JsonSchema, Schema, type StandardSchema, type Validator } from './schema.ts';
 
-// biome-ignore lint/suspicious/noExplicitAny: a list holds tools of many argument types
-export interface Tool<Args = any, Own = any> {
+export interface Tool<Args = Open, Own = Open> {
   /** Letters, digits, `_` and `-`; at most 64. */
   name: string;
   description?: string;
@@ -15,16 +16,25 @@ export interface Tool<Args = any, Own = any> {
   run(args: Args, ctx: Context<Own>): unknown;
   /** Safe to run again when a crash left its outcome unknown. */
   replayable?: boolean;
+  /** Names what it reads or changes, such as `'files'`. A turn's calls on one name keep their order if one `writes`. */
+  reads?: string;
+  writes?: string;
+  /** It is meant to be called until something is ready, so its repeats are no loop. */
+  polls?: boolean;
+  /** Its results are instructions, which a summary of the history must keep word for word. */
+  pinned?: boolean | ((args: Open) => boolean);
   /** In milliseconds; overrides the agent's `toolTimeout`. With `Infinity`, the tool must honour its signal. */
   timeout?: number;
   /** Overrides the agent's `validator`. */
   validator?: Validator;
 }
 
-/** Checks a tool, and infers the type of its arguments from a Standard Schema. */
+/** Checks a tool, and infers the type of its arguments from a Standard Schema or a literal JSON Schema. */
 export function defineTool<Args>(tool: Tool<Args> & { parameters: StandardSchema<Args> }): Tool<Args>;
-// biome-ignore lint/suspicious/noExplicitAny: a JSON Schema gives no type, so the tool states its own
-export function defineTool<Args = any>(tool: Tool<Args>): Tool<Args>;
+export function defineTool<const S extends { type: 'object' }>(
+  tool: Omit<Tool<FromSchema<S>>, 'parameters'> & { parameters: S },
+): Tool<FromSchema<S>>;
+export function defineTool<Args = Open>(tool: Tool<Args>): Tool<Args>;
 export function defineTool(tool: Tool): Tool {
   const usage = 'defineTool({ name, description, parameters, run }). Plugins, such as approval(…), go in plugins.';
   checkOptions(tool?.name ? `Tool "${tool.name}"` : 'A tool', tool, TOOL_OPTIONS, usage);
@@ -41,14 +51,21 @@ const TOOL_OPTIONS: OptionTypes<Tool> = {
   parameters: 'object|function',
   run: 'function',
   replayable: 'boolean',
+  reads: 'string',
+  writes: 'string',
+  polls: 'boolean',
+  pinned: 'boolean|function',
   timeout: 'count',
   validator: 'function',
 };
 
 export function checkName(owner: string, name: unknown): void {
-  if (typeof name === 'string' && /^[\w-]{1,64}$/.test(name)) return;
+  if (typeof name === 'string' && NAME.test(name)) return;
   throw new TypeError(`${owner} needs a name of 1 to 64 letters, digits, _ or -, not ${JSON.stringify(name)}.`);
 }
+
+export const mustFollow = ({ reads, writes }: Tool, earlier: Tool): boolean =>
+  (!!writes && writes === earlier.reads) || (!!earlier.writes && [reads, writes].includes(earlier.writes));
 
 export interface Registered {
   readonly tool: Tool;
@@ -65,11 +82,13 @@ export class Registry {
   readonly byName = new Map<string, Registered>();
   readonly specs: ToolSpec[] = [];
 
-  add(tool: Tool, owner: number, validator: Validator | undefined): void {
-    const { name, description = '', parameters } = defineTool(tool);
+  add(tool: Tool, owner: number, validator: Validator | undefined, toolTimeout: number): void {
+    const { name, description = '', parameters, timeout = toolTimeout } = defineTool(tool);
     if (this.byName.has(name)) throw new TypeError(`Two tools are named "${name}". Rename or remove one.`);
     try {
-      const schema = new Schema(parameters ?? NO_PARAMETERS, parameters ? (tool.validator ?? validator) : anyObject);
+      const schema = parameters
+        ? new Schema(parameters, tool.validator ?? validator, timeout)
+        : new Schema(NO_PARAMETERS, anyObject);
       this.byName.set(name, { tool, schema, owner });
       this.specs.push({ name, description, parameters: schema.json });
     } catch (cause) {

@@ -4,8 +4,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
-import { slice, textTokens } from '../core/index.ts';
-import { PAGE_TOKENS } from './text.ts';
+import type { Output } from './output.ts';
 
 /**
  * Runs its arguments, reports their status on descriptor 3, and asks what they left running to end. If this process
@@ -24,10 +23,11 @@ interface Options {
   cwd: string;
   env: NodeJS.ProcessEnv;
   timeout: number;
+  output: Output;
   signal: AbortSignal;
 }
 
-export async function runCommand(argv: string[], { cwd, env, timeout, signal }: Options): Promise<string> {
+export async function runCommand(argv: string[], { cwd, env, timeout, output, signal }: Options): Promise<string> {
   signal.throwIfAborted();
   if (!existsSync(cwd)) throw new Error('The working folder no longer exists.');
   const child = spawn('/bin/sh', ['-c', SUPERVISOR, 'sh', ...argv], {
@@ -37,7 +37,6 @@ export async function runCommand(argv: string[], { cwd, env, timeout, signal }: 
     stdio: ['ignore', 'pipe', 'ignore', 'pipe'],
   });
   await once(child, 'spawn');
-  const output = new Ends();
   child.stdout?.setEncoding('utf8').on('data', (text: string) => output.add(text));
   const closed = new Promise((resolve) => child.once('close', resolve));
 
@@ -78,28 +77,4 @@ function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
   try {
     process.kill(-(pid as number), signal);
   } catch {} // The group is already empty.
-}
-
-/** The start and the end of an output of any length. */
-class Ends {
-  #head = '';
-  #tail = '';
-  #length = 0;
-
-  add(text: string): void {
-    const room = PAGE_TOKENS * 4;
-    this.#length += text.length;
-    if (this.#head.length < room) this.#head += text;
-    this.#tail = (text.length < room ? this.#tail + text : text).slice(-room);
-  }
-
-  toString(): string {
-    const [head, tail] = [this.#head, this.#tail];
-    if (head.length === this.#length && textTokens(head) <= PAGE_TOKENS) return head.trimEnd();
-    const ends = (size: number) => [slice(head, 0, size), slice(tail, tail.length - size, tail.length)] as const;
-    let size = Math.floor(tail.length / 2);
-    while (textTokens(ends(size).join('')) > PAGE_TOKENS) size = Math.floor(size * 0.9);
-    const [start, end] = ends(size);
-    return `${start}\n[${this.#length - start.length - end.length} characters left out]\n${end.trimEnd()}`;
-  }
 }

@@ -1,6 +1,7 @@
-// The patterns that a model writes, as regular expressions, and a way to stop one that runs away.
+// The text patterns that a model writes, as regular expressions, and a way to stop one that runs away.
 
 import { type Context, createContext, Script } from 'node:vm';
+import { literal } from '../core/index.ts';
 
 /** In milliseconds, for one batch of about 256 KB. An ordinary pattern needs one or two. */
 const TIMEOUT = 1000;
@@ -21,9 +22,7 @@ export function timeLimiter(): <T>(work: () => T) => T {
   };
 }
 
-const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-
-function tryRegExp(source: string, flags = ''): RegExp | undefined {
+export function tryRegExp(source: string, flags = ''): RegExp | undefined {
   try {
     return new RegExp(source, flags);
   } catch {}
@@ -40,21 +39,4 @@ export function textPattern(pattern: string): { expression: RegExp; hint: string
   const expression = new RegExp(valid && asText !== source ? `${source}|${asText}` : asText, valid?.flags ?? flags);
   if (/\n|\\n/.test(source)) return { expression, hint: ' A pattern is tried on one line at a time.' };
   return { expression, hint: valid ? '' : ' That is not a JavaScript regular expression, so it was taken as text.' };
-}
-
-/** A pattern with no slash matches a file's name at any depth. Brackets also match themselves, for `[id].tsx`. */
-export function globPattern(glob: string): RegExp {
-  return new RegExp(`${glob.includes('/') ? '^' : '(?:^|/)'}${translate(glob.replace(/^\.\//, ''))}$`, 'su');
-}
-
-function translate(glob: string): string {
-  return glob.replace(/\*\*\/|\*+|\{[^{}]+\}|\[[^\]/]+\]|\\?./gsu, (token) => {
-    if (token[0] === '*') return token === '*' ? '[^/]*' : token === '**/' ? '(?:.*/)?' : '.*';
-    if (token === '?') return '[^/]';
-    const inside = token.slice(1, -1);
-    if (inside && token[0] === '{') return `(?:${inside.split(',').map(translate).join('|')})`;
-    if (!inside || token[0] !== '[') return literal(token.replace(/^\\(?=.)/, ''));
-    const set = `[${inside.replace(/^!/, '^')}]`;
-    return tryRegExp(set, 'u') ? `(?:${literal(token)}|(?!/)${set})` : literal(token);
-  });
 }

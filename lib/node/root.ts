@@ -2,6 +2,7 @@
 
 import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { isSecret, runsByItself } from './sensitive.ts';
 
 export type Access = 'read' | 'write';
 
@@ -14,8 +15,6 @@ export interface Entry {
   readonly name: string;
 }
 
-const SECRETS = /(^|\/)(\.env[^/]*|[^/]+\.env)$/i;
-const TEMPLATE = /[./](example|sample|template|dist)(\.env)?$/i;
 const GIT = /(^|\/)\.git(\/|$)/i;
 const NAMES_OFFERED = 20;
 
@@ -60,13 +59,24 @@ export class Root {
     throw new Error(`${path} does not exist.${names.length ? ` The folder "${name}" holds: ${names.join(', ')}` : ''}`);
   }
 
-  refusal({ real, name }: Entry, access: Access): string | undefined {
+  /** A walk that has already judged the folders above an entry passes `above: false`. */
+  refusal({ real, name }: Entry, access: Access, above = true): string | undefined {
     const journal = this.#journal;
     if (journal && (real === journal || real.startsWith(`${journal}.lock`))) return "it belongs to this run's journal";
     const allowed = this.#allow?.(name, access);
     if (allowed !== undefined) return allowed ? undefined : `you may not ${access} it`;
-    if (SECRETS.test(name) && !TEMPLATE.test(name)) return 'it may hold secrets';
+    for (let folder = dirname(name); above && this.#allow && folder !== '.'; folder = dirname(folder))
+      if (this.#allow(folder, 'read') === false) return `you may not open ${folder}`;
     if (access === 'write' && GIT.test(name)) return 'nothing under .git may be changed';
+    // Some names are secret only for a file: a folder called credentials usually holds source code.
+    if (isSecret(name) && (isSecret(`${name}/`) || !statSync(real, { throwIfNoEntry: false })?.isDirectory()))
+      return 'it may hold secrets';
+  }
+
+  /** Whether a person must see this change first, under the file's own name or the `path` of a link to it. */
+  needsApproval({ name }: Entry, path: string, old: string, content: string): boolean {
+    const names = [name, this.#nameOf(resolve(this.real, path))];
+    return names.some((one) => runsByItself(one, old, content) && this.#allow?.(one, 'write') !== true);
   }
 
   #nameOf(path: string): string {

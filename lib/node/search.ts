@@ -1,19 +1,19 @@
 // Listing and searching a tree of any size, a page at a time.
 
-import { type Dirent, readdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
 import { slice, textTokens } from '../core/index.ts';
-import { globPattern, textPattern, timeLimiter } from './patterns.ts';
+import { globHint, globPattern } from './glob.ts';
+import { textPattern, timeLimiter } from './patterns.ts';
 import { type Entry, leadsOut, type Root } from './root.ts';
 import { CHUNK_BYTES, inBatches, PAGE_TOKENS, pieces, Unreadable } from './text.ts';
+import { children, walk } from './walk.ts';
 
 const PAGE_LINES = 200;
 const SHOWN_OF_LINE = 300;
 const SKIPPED_NAMED = 5;
-const OVERVIEW_NAMES = 40;
 /** A huge line is searched in windows, which share this many characters. */
 const OVERLAP = 2000;
-const NOT_ENTERED = new Set(['.git', 'node_modules', '.venv', '__pycache__']);
 
 /** Lines of a file, from line number `first`. That line has `column` characters before this block. */
 interface Block {
@@ -33,6 +33,7 @@ export class Search {
   readonly #signal: AbortSignal;
   readonly #skipped: string[] = [];
   readonly #limited = timeLimiter();
+  #foundFiles = false;
 
   constructor(root: Root, path: string, signal: AbortSignal) {
     this.#root = root;
@@ -44,19 +45,27 @@ export class Search {
   list(offset: number): Promise<string> {
     if (!this.#inFolder) return Promise.resolve(`${this.#start.name} is a file.`);
     const names = children(this.#start).map(({ name, kind }) => (kind.isDirectory() ? `${name}/` : name));
-    return this.#page([names], offset, 'The folder is empty.');
+    return this.#page([names], offset, () => 'The folder is empty.');
   }
 
   glob(pattern: string, offset: number): Promise<string> {
-    return this.#page(this.#files(pattern), offset, 'No files match.');
+    return this.#page(this.#files(pattern), offset, () => `No files match.${globHint(pattern)}`);
   }
 
   grep(pattern: string, glob: string, offset: number, encoding?: string): Promise<string> {
     const { expression, hint } = textPattern(pattern);
-    return this.#page(this.#matches(expression, glob, encoding), offset, `No matches.${hint}`);
+    const none = () =>
+      this.#foundFiles || !this.#inFolder || glob === '*'
+        ? `No matches.${hint}`
+        : `No files match ${glob}, so none was searched.${globHint(glob)}`;
+    return this.#page(this.#matches(expression, glob, encoding), offset, none);
   }
 
-  async #page(batches: AsyncIterable<(string | Entry)[]> | string[][], offset: number, none: string): Promise<string> {
+  async #page(
+    batches: AsyncIterable<(string | Entry)[]> | string[][],
+    offset: number,
+    none: () => string,
+  ): Promise<string> {
     const page: string[] = [];
     let [seen, room] = [0, PAGE_TOKENS];
     filling: for await (const batch of batches) {
@@ -69,10 +78,11 @@ export class Search {
         if (full) break filling;
       }
     }
-    if (!page.length) page.push(seen ? `[There are only ${seen} results.]` : `[${none}]`);
+    if (!page.length) page.push(seen ? `[There are only ${seen} results.]` : `[${none()}]`);
     const named = this.#skipped.splice(0, SKIPPED_NAMED);
     if (this.#skipped.length) named.push(`${this.#skipped.length} more`);
-    if (named.length) page.push(`[Not searched: ${named.join(', ')}]`);
+    const way = named.some((name) => name.endsWith('(ignored)')) ? '. To search what is ignored, give it as path.' : '';
+    if (named.length) page.push(`[Not searched: ${named.join(', ')}${way}]`);
     return page.join('\n');
   }
 
@@ -83,24 +93,15 @@ export class Search {
     if (leadsOut(pattern.replace(/^\.\//, ''))) throw new Error(`${glob} leads out of the folder being searched.`);
     const expression = globPattern(pattern);
     const prefix = start.name === '.' ? 0 : start.name.length + 1;
-    for await (const files of inBatches(this.#walk(start, pattern.split('/')), this.#signal, () => 0)) {
-      yield this.#limited(() => files.filter(({ name }) => expression.test(name.slice(prefix))));
-    }
-  }
-
-  /** Depth first, by name. Links to folders are not followed, so there are no cycles. */
-  *#walk(folder: Entry, asked: string[]): Generator<Entry> {
-    for (const entry of children(folder)) {
-      const { kind, name } = entry;
-      try {
-        if (this.#root.refusal(entry, 'read')) this.#skipped.push(`${name} (protected)`);
-        else if (NOT_ENTERED.has(kind.name) && !asked.includes(kind.name)) this.#skipped.push(name);
-        else if (kind.isDirectory()) yield* this.#walk(entry, asked);
-        else if (kind.isFile() || statSync(this.#root.locate(name).real).isFile()) yield entry;
-        else this.#skipped.push(name);
-      } catch {
-        this.#skipped.push(`${name} (out of reach)`);
-      }
+    for await (const found of inBatches(walk(this.#root, start, pattern), this.#signal, () => 0)) {
+      // A skipped folder might hold a match, but a skipped file matters only if it is one.
+      const relevant = this.#limited(() =>
+        found.filter(({ name, kind, skipped }) => (skipped && !kind.isFile()) || expression.test(name.slice(prefix))),
+      );
+      for (const { name, kind, skipped } of relevant)
+        if (skipped && kind.name !== '.git') this.#skipped.push(`${name} (${skipped})`);
+      this.#foundFiles ||= relevant.some(({ kind }) => !kind.isDirectory());
+      yield relevant.filter(({ skipped }) => !skipped);
     }
   }
 
@@ -137,36 +138,6 @@ export class Search {
       }
     }
   }
-}
-
-/** The files nearest the root, so that a model's first call need not be a guess. Folders that do not fit are only named. */
-export function overview(root: Root): string {
-  const names: string[] = [];
-  const folders: Entry[] = [{ real: root.real, name: '.' }];
-  for (const [index, folder] of folders.entries()) {
-    let inside: ReturnType<typeof children> = [];
-    try {
-      inside = children(folder).filter(({ kind }) => !NOT_ENTERED.has(kind.name));
-    } catch {} // A folder that cannot be read is only named.
-    const room = OVERVIEW_NAMES - names.length - (folders.length - index - 1);
-    if (index && (!inside.length || inside.length > room || folder.name.startsWith('.'))) {
-      names.push(`${folder.name}/`);
-      continue;
-    }
-    for (const entry of inside.slice(0, room).filter((entry) => !root.refusal(entry, 'read'))) {
-      if (entry.kind.isDirectory()) folders.push(entry);
-      else names.push(entry.name);
-    }
-    if (inside.length > room) names.push('…');
-  }
-  return `Files in the workspace when you started: ${JSON.stringify(names)}`;
-}
-
-function children(folder: Entry): (Entry & { kind: Dirent })[] {
-  const prefix = folder.name === '.' ? '' : `${folder.name}/`;
-  return readdirSync(folder.real, { withFileTypes: true })
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .map((kind) => ({ real: folder.real + sep + kind.name, name: prefix + kind.name, kind }));
 }
 
 function* blocksOf(file: Entry, encoding?: string): Generator<Block> {

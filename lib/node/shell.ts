@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { type Call, type Context, checkOptions, type Plugin, type Tool } from '../core/index.ts';
 import type { CallFilter } from '../plugins/approval.ts';
 import { runCommand } from './command.ts';
+import { Output } from './output.ts';
 import { existingFolder } from './root.ts';
 import * as schemas from './schemas.ts';
 import validator from './validators.generated.ts';
@@ -32,27 +33,36 @@ export function shell(options: ShellOptions): Plugin {
   const program = existsSync('/bin/bash') ? 'bash' : 'sh';
 
   const mustAsk = async (call: Call, ctx: Context) =>
-    !ctx.answer && (typeof approval === 'function' ? await approval(call, ctx) : approval) !== false;
+    (typeof approval === 'function' ? await approval(call, ctx) : approval) !== false;
 
   const wrapTool: Plugin['wrapTool'] = async (call, next, ctx) => {
     // Hooks reach every descendant, and one of those may have a shell with other rules.
-    const isOurs = ctx.agent.tools.byName.get(call.name)?.tool.run === run;
-    return isOurs && (await mustAsk(call, ctx)) ? ctx.pause() : next(call);
+    const isOurs = ({ name }: Call) => ctx.agent.tools.byName.get(name)?.tool.run === run;
+    return (await ctx.pauseIf((judged) => isOurs(judged) && mustAsk(judged, ctx))) ?? next(call);
   };
 
   const run: Tool<{ command: string }>['run'] = async (args, ctx) => {
     // The tool still asks when it has been taken out of its plugin.
     const isBare = !ctx.agent.plugins.some((plugin) => plugin.wrapTool === wrapTool);
-    if (isBare && (await mustAsk({ name: 'execute', args }, ctx))) return ctx.pause();
+    if (isBare && !ctx.answer && (await mustAsk({ name: 'execute', args }, ctx))) return ctx.pause();
     const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
     const env = { ...Object.fromEntries(inherited), TERM: 'dumb', NO_COLOR: '1', ...options.env };
-    return runCommand([...wrapper, `/bin/${program}`, '-c', args.command], { cwd, env, timeout, signal: ctx.signal });
+    const output = new Output(ctx.agent.tools.byName.has('expand_result'));
+    return runCommand([...wrapper, `/bin/${program}`, '-c', args.command], {
+      cwd,
+      env,
+      timeout,
+      output,
+      signal: ctx.signal,
+    });
   };
 
   const description = `Run a ${program} command. Each starts afresh in the working folder, with no input; background jobs end with it.`;
   return {
     name: 'shell',
     wrapTool,
-    tools: [{ name: 'execute', description, parameters: schemas.execute, validator, timeout: Infinity, run }],
+    tools: [
+      { name: 'execute', description, parameters: schemas.execute, validator, writes: 'files', timeout: Infinity, run },
+    ],
   };
 }

@@ -75,6 +75,7 @@ export function skills(dir: string, ...more: string[]): Plugin {
     parameters: schemas.readSkill,
     validator,
     replayable: true,
+    pinned: ({ file_path }) => !file_path,
     run({ name, file_path }) {
       const skill = found.get(name);
       if (!skill) throw new Error(`There is no skill "${name}". The skills are: ${[...found.keys()].join(', ')}.`);

@@ -112,10 +112,20 @@ export interface PageOptions {
   encoding?: string;
 }
 
+/** Which characters of a file were shown. With no `to`, they reach its end. */
+export interface Span {
+  from: number;
+  to?: number;
+}
+
 /** Numbered lines, and where to go on if there are more. */
-export async function readPage(file: Entry, options: PageOptions, signal: AbortSignal): Promise<string> {
+export async function readPage(
+  file: Entry,
+  options: PageOptions,
+  signal: AbortSignal,
+): Promise<Span & { text: string }> {
   const { offset = 0, limit = 2000, column = 0, encoding } = options;
-  let [line, skipped, text, midLine] = [0, 0, '', false];
+  let [line, skipped, from, text, midLine] = [0, 0, 0, '', false];
   for await (const batch of inBatches(pieces(file, encoding || undefined), signal, (piece) => piece.length)) {
     for (const piece of batch) {
       let at = 0;
@@ -129,28 +139,38 @@ export async function readPage(file: Entry, options: PageOptions, signal: AbortS
         const step = Math.min(column - skipped, (end < 0 ? piece.length : end) - at);
         [at, skipped] = [at + step, skipped + step];
       }
+      from += at;
       text += piece.slice(at);
       if (piece) midLine = !piece.endsWith('\n');
     }
     if (text.length > PAGE_TOKENS * 4) break;
   }
-  if (text) return numbered(text, offset, limit, skipped);
-  if (!line && !midLine) return '[The file is empty.]';
+  if (text) {
+    const [page, length] = numbered(text, offset, limit, skipped);
+    return { text: page, from, ...(length !== undefined && { to: from + length }) };
+  }
+  if (!line && !midLine) return { text: '[The file is empty.]', from: 0 };
   throw new Error(`That is past the end of ${file.name}, whose last line is number ${line + Number(midLine)}.`);
 }
 
-function numbered(text: string, offset: number, limit: number, column: number): string {
+/** The page, and how many characters of `text` it shows, unless that is all of them. */
+function numbered(text: string, offset: number, limit: number, column: number): [page: string, length?: number] {
   const page: string[] = [];
-  let room = PAGE_TOKENS;
+  let [room, length] = [PAGE_TOKENS, 0];
   for (const line of text.replace(/\n$/, '').split('\n')) {
     const shown = `${offset + page.length + 1}\t${line}`;
     room -= textTokens(shown) + 1;
     if (room < 0 && !page.length) {
       const part = slice(line, 0, charactersIn(line, PAGE_TOKENS - 10));
-      return `${offset + 1}\t${part}\n[The line goes on: offset=${offset}, column=${column + part.length}]`;
+      return [
+        `${offset + 1}\t${part}\n[The line goes on: offset=${offset}, column=${column + part.length}]`,
+        part.length,
+      ];
     }
-    if (room < 0 || page.length === limit) return `${page.join('\n')}\n[More: offset=${offset + page.length}]`;
+    if (room < 0 || page.length === limit)
+      return [`${page.join('\n')}\n[More: offset=${offset + page.length}]`, length];
     page.push(shown);
+    length += line.length + 1;
   }
-  return page.join('\n');
+  return [page.join('\n')];
 }

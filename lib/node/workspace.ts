@@ -8,39 +8,30 @@ import {
   textOf,
 } from '../core/index.ts';
 import { edited, rewritten, save, versionOf } from './change.ts';
+import { refuseLineNumbers } from './numbers.ts';
 import { type Allow, type Entry, existingFolder, Root } from './root.ts';
 import * as schemas from './schemas.ts';
-import { overview, Search } from './search.ts';
+import { Search } from './search.ts';
+import { extent, reduceSeen, type Seen } from './seen.ts';
 import { readPage, readWhole } from './text.ts';
 import validator from './validators.generated.ts';
-
-declare module '../core/events.ts' {
-  interface StoredEvents {
-    /** This agent has read this version of a file, or made it. */
-    'file.seen': { file: string; version: string | undefined };
-    /** What this agent is told of the workspace's files. It is stored, so that its system prompt never changes. */
-    'workspace.listed': { text: string };
-  }
-}
+import { overview } from './walk.ts';
 
 export interface WorkspaceOptions {
   root: string;
   /** Leaves out `write_file` and `edit_file`. */
   readOnly?: boolean;
-  /** Protects more paths, or opens `.env` files or `.git`. Nothing opens the journal, or a path outside the root. */
+  /** Protects more paths, or opens those that are guarded by default. Nothing opens the journal, or a path outside the root. */
   allow?: Allow;
 }
 
 const PAGING = /offset|limit|column|encoding/;
 
-type Versions = ReadonlyMap<string, string | undefined>;
-
-/** `known` is `latest` as of the model's last reply: it wrote that turn's calls without seeing any of their results. */
-interface Seen {
-  known: Versions;
-  latest: Versions;
-  listing?: string;
-}
+const UNSEEN = {
+  none: 'already exists',
+  part: 'has parts that you have not read',
+  'another version': 'has changed since you read it',
+};
 
 /** A guided model uses whatever it is offered. So it edits only after a read, and pages once something mentions that. */
 function narrowed({ guide, messages }: ModelRequest, own: readonly { name: string }[], hasRead: boolean): Guide {
@@ -54,14 +45,31 @@ function narrowed({ guide, messages }: ModelRequest, own: readonly { name: strin
   return { ...guide, tools };
 }
 
+interface Change {
+  old: string;
+  content: string;
+  version: string | undefined;
+  /** Whether the model will know all of the new content. */
+  known: boolean;
+  receipt: string;
+}
+
 /** File tools that stay inside one folder. */
 export function workspace(options: WorkspaceOptions): Plugin<Seen> {
   checkOptions('workspace', options, { root: 'string', readOnly: 'boolean', allow: 'function' });
   const folder = existingFolder('workspace: root', options.root);
   const rootFor = (ctx: Context) => new Root(folder, options.allow, (ctx.journal as { path?: string }).path);
   const search = (path: string, ctx: Context) => new Search(rootFor(ctx), path, ctx.signal);
-  const see = (file: Entry, ctx: Context, version = versionOf(file)) =>
-    ctx.record({ type: 'file.seen', file: file.name, version });
+
+  /** Saves a change, once a person has approved it if it needs that. Nothing is awaited between the check and the save. */
+  function change(root: Root, file: Entry, path: string, edit: Change, ctx: Context): unknown {
+    const finish = async () => {
+      save(file, edit.content, edit.version);
+      if (edit.known) await ctx.record({ type: 'file.seen', file: file.name, version: versionOf(file), from: 0 });
+      return edit.receipt;
+    };
+    return root.needsApproval(file, path, edit.old, edit.content) && !ctx.answer ? ctx.pause() : finish();
+  }
 
   const readers: Tool[] = [
     {
@@ -77,10 +85,12 @@ export function workspace(options: WorkspaceOptions): Plugin<Seen> {
       async run({ file_path, ...page }, ctx) {
         const file = rootFor(ctx).find(file_path);
         const version = versionOf(file);
-        const text = await readPage(file, page, ctx.signal);
-        if (!options.readOnly) await see(file, ctx, version);
+        const { text: numbered, ...span } = await readPage(file, page, ctx.signal);
         // A small model copies the line numbers into its edits.
-        return ctx.agent.model.guided ? text.replace(/^\d+\t/gm, '') : text;
+        const text = ctx.agent.model.guided ? numbered.replace(/^\d+\t/gm, '') : numbered;
+        const result = { callId: ctx.id, length: text.length };
+        if (!options.readOnly) await ctx.record({ type: 'file.seen', file: file.name, version, ...span, result });
+        return text;
       },
     },
     {
@@ -103,56 +113,63 @@ export function workspace(options: WorkspaceOptions): Plugin<Seen> {
       name: 'write_file',
       description: 'Create a file, or replace all of one that you have read.',
       parameters: schemas.writeFile,
-      async run({ file_path = '', content = '' }, ctx) {
+      run({ file_path = '', content: text = '' }, ctx) {
         if (file_path.endsWith('/')) throw new Error('Name a file. Its folders are made as needed.');
-        const file = rootFor(ctx).locate(file_path, 'write');
+        const root = rootFor(ctx);
+        const file = root.locate(file_path, 'write');
         const version = versionOf(file);
         const old = version ? readWhole(file) : '';
         if (old && !ctx.own) throw new Error('Replacing a file needs workspace() in plugins, not only its tools.');
-        if (old && ctx.own?.known.get(file.name) !== version) {
-          const why = ctx.own?.known.has(file.name) ? 'has changed since you read it' : 'already exists';
-          throw new Error(`${file.name} ${why}. Read it before you replace it, or use edit_file.`);
-        }
-        save(file, rewritten(old, content), version);
-        await see(file, ctx);
-        return `Wrote ${file.name}.`;
+        const seen = old && ctx.own ? extent(ctx.own.known, ctx.own, file.name, version) : 'all';
+        if (seen !== 'all')
+          throw new Error(`${file.name} ${UNSEEN[seen]}. Read all of it before you replace it, or use edit_file.`);
+        refuseLineNumbers(text, old, ctx);
+        const content = rewritten(old, text);
+        if (version && content === old) return `${file.name} already holds exactly this, so nothing changed.`;
+        return change(
+          root,
+          file,
+          file_path,
+          { old, content, version, known: true, receipt: `Wrote ${file.name}.` },
+          ctx,
+        );
       },
     },
     {
       name: 'edit_file',
       description: 'Replace exact text in a file. old_string must be unique, unless replace_all is set.',
       parameters: schemas.editFile,
-      async run({ file_path = '', old_string = '', new_string = '', replace_all }, ctx) {
-        const file = rootFor(ctx).find(file_path, 'write');
+      run({ file_path = '', old_string = '', new_string = '', replace_all }, ctx) {
+        const root = rootFor(ctx);
+        const file = root.find(file_path, 'write');
         const version = versionOf(file);
-        const [content, count] = edited(readWhole(file), old_string, new_string, !!replace_all);
-        save(file, content, version);
-        if (ctx.own?.latest.get(file.name) === version) await see(file, ctx);
-        return `Edited ${file.name} in ${count} ${count > 1 ? 'places' : 'place'}.`;
+        const old = readWhole(file);
+        const [content, count] = edited(old, old_string, new_string, !!replace_all);
+        if (content === old) throw new Error('new_string is the same as old_string, so nothing changed.');
+        refuseLineNumbers(new_string, old, ctx);
+        const known = !!ctx.own && extent(ctx.own.latest, ctx.own, file.name, version) === 'all';
+        const receipt = `Edited ${file.name} in ${count} ${count > 1 ? 'places' : 'place'}.`;
+        return change(root, file, file_path, { old, content, version, known, receipt }, ctx);
       },
     },
   ];
 
   const tools = [
-    ...readers.map((tool) => ({ ...tool, validator, replayable: true })),
-    ...(options.readOnly ? [] : writers.map((tool) => ({ ...tool, validator }))),
+    ...readers.map((tool) => ({ ...tool, validator, replayable: true, reads: 'files' })),
+    ...(options.readOnly ? [] : writers.map((tool) => ({ ...tool, validator, writes: 'files' }))),
   ];
 
   return {
     name: 'workspace',
     tools,
-    initial: { known: new Map(), latest: new Map() },
-    reduce(seen, event) {
-      if (event.type === 'file.seen') return { ...seen, latest: new Map(seen.latest).set(event.file, event.version) };
-      if (event.type === 'workspace.listed') return { ...seen, listing: event.text };
-      return event.type === 'reply' ? { ...seen, known: seen.latest } : seen;
-    },
+    initial: {},
+    reduce: reduceSeen,
     wrapModel(request, next, ctx) {
       // Hooks reach every descendant, and one of those may have no files, or another folder.
       if (!request.tools.length || ctx.agent.tools.byName.get('read_file')?.tool !== tools[1]) return next(request);
       if (!ctx.own.listing) void ctx.record({ type: 'workspace.listed', text: overview(rootFor(ctx)) });
       const system = `${request.system}\n\n${ctx.own.listing}`.trimStart();
-      return next({ ...request, system, guide: request.guide && narrowed(request, tools, ctx.own.latest.size > 0) });
+      return next({ ...request, system, guide: request.guide && narrowed(request, tools, !!ctx.own.latest) });
     },
   };
 }

@@ -3,7 +3,7 @@
 import type { ModelIO, Reply, Tokens } from '../core/index.ts';
 import { thinkSplitter } from './think.ts';
 import { CallAssembler } from './tool-calls.ts';
-import { type Loose, type Reader, ReportedError, tokensOf, unfinished } from './wire.ts';
+import { asText, type Loose, type Reader, ReportedError, tokensOf, unfinished } from './wire.ts';
 
 /** Where providers put reasoning and its signatures. Each is kept under its own name, to go back unchanged. */
 export const REASONING_FIELDS = new Set([
@@ -78,7 +78,7 @@ export class ChatReader implements Reader {
     let added = 0;
     let thought = '';
     for (const field in delta) {
-      const value = delta[field];
+      const value = asText(delta[field]);
       if (value === null || field === 'content' || !REASONING_FIELDS.has(field)) continue;
       this.#reasoning[field] = whole ? value : merge(this.#reasoning[field], value);
       added += typeof value === 'string' ? value.length : JSON.stringify(value).length - 2;
@@ -87,7 +87,8 @@ export class ChatReader implements Reader {
     }
     if (thought) this.#emit?.({ type: 'reasoning', text: thought });
 
-    const { content, refusal, tool_calls } = delta;
+    const { refusal, tool_calls } = delta;
+    const content = asText(delta.content);
     if (typeof content === 'string') added += this.#addText(content);
     else if (Array.isArray(content)) for (const part of content) added += this.#addPart(part);
     if (refusal) this.#refusal += refusal;
@@ -103,7 +104,7 @@ export class ChatReader implements Reader {
 
   #addPart(part: Loose): number {
     if (part?.type === 'refusal') this.#refusal += part.refusal;
-    if (part?.type !== 'thinking') return this.#addText(part?.text ?? '');
+    if (part?.type !== 'thinking') return this.#addText(asText(part?.text ?? (typeof part === 'object' ? '' : part)));
     const text = [part.thinking]
       .flat()
       .map((piece) => piece?.text ?? piece)
@@ -134,6 +135,7 @@ export class ChatReader implements Reader {
     // With no finish reason, blank arguments may be ones that never came.
     if (this.state === 'open' && calls.at(-1)?.function.arguments === '') throw unfinished('a call has no arguments');
     if (calls.length) message.tool_calls = calls;
+    else if (/^(tool|function)_(calls?|use)$/i.test(finish)) throw unfinished(`finish reason ${finish}, but no call`);
     return { message, stopped, usage: this.#usage };
   }
 }

@@ -21,6 +21,10 @@ const REMEDIES: [complaint: RegExp, change: Partial<Dialect>][] = [
   [/schema|grammar|function_?declarations|\bparameters\b|additionalProperties/i, { plainSchemas: true }],
 ];
 
+/** Only these may be dropped. Any other parameter may guard privacy, routing, storage, safety or spending. */
+const HARMLESS =
+  /^(temperature|top_[pk]|min_p|seed|\w+_penalty|(top_)?logprobs|stream_options|parallel_tool_calls|include|prompt_cache_key)$/;
+
 const SWAPS: Record<string, string> = { max_tokens: 'max_completion_tokens', max_completion_tokens: 'max_tokens' };
 
 /** The dialects that might answer a server's complaint, likeliest first. `sent` names the optional parameters. */
@@ -35,7 +39,7 @@ export function* remedies(dialect: Dialect, error: WireError, sent: readonly str
     const body = { ...dialect.body, [name]: undefined };
     const swap = SWAPS[name];
     if (swap && !(swap in body)) yield { ...dialect, body: { ...body, [swap]: dialect.body[name] } };
-    yield { ...dialect, body };
+    if (HARMLESS.test(name)) yield { ...dialect, body };
   }
   if (DEMANDED.test(complaint)) {
     for (const reasoningFiller of /reasoning_content/.test(complaint) ? ['', '.'] : [])

@@ -2,7 +2,7 @@
 
 import { type AssistantMessage, type Message, type ModelIO, type Reply, type ToolCall, textOf } from '../core/index.ts';
 import { type Dialect, wireId } from './dialect.ts';
-import { type Loose, type Reader, ReportedError, tokensOf, unfinished, type Wire } from './wire.ts';
+import { asText, type Loose, type Reader, ReportedError, tokensOf, unfinished, type Wire } from './wire.ts';
 
 export const responses: Wire = {
   list: 'input',
@@ -94,7 +94,8 @@ class ResponsesReader implements Reader {
   }
 
   event(event: Loose): number {
-    const { type, delta } = event;
+    const { type } = event;
+    const delta = asText(event.delta);
     if (typeof delta === 'string') {
       if (type === 'response.output_text.delta') this.#show(delta, event.output_index);
       else if (/reasoning.*delta/.test(type)) this.#emit?.({ type: 'reasoning', text: delta });

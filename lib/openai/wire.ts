@@ -49,10 +49,22 @@ export class ReportedError {
 export const unfinished = (why: string): ReportedError =>
   new ReportedError({ error: { code: 500, message: `The reply was not finished (${why}).` } });
 
+/** Cloudflare Workers AI sends a token that reads as JSON unquoted: `{"content":25}`. */
+export const asText = (value: Loose): Loose =>
+  typeof value === 'number' || typeof value === 'boolean' ? String(value) : value;
+
 export function tokensOf(usage: Loose, cached = 0): Tokens | undefined {
-  const inputTokens = usage?.prompt_tokens ?? usage?.input_tokens;
-  if (typeof inputTokens !== 'number') return;
+  const counted = usage?.prompt_tokens ?? usage?.input_tokens;
+  if (typeof counted !== 'number') return;
   const details = usage.prompt_tokens_details ?? usage.input_tokens_details;
+  const cachedTokens =
+    details?.cached_tokens ??
+    usage.prompt_cache_hit_tokens ??
+    usage.cached_tokens ??
+    usage.cache_read_input_tokens ??
+    cached;
+  // Gateways that pass on Anthropic's counts leave the cached tokens out of the input.
+  const inputTokens = cachedTokens > counted ? counted + cachedTokens : counted;
   return {
     inputTokens,
     // Some servers count reasoning only in the total.
@@ -60,6 +72,6 @@ export function tokensOf(usage: Loose, cached = 0): Tokens | undefined {
       usage.completion_tokens ?? usage.output_tokens ?? 0,
       (usage.total_tokens ?? 0) - inputTokens,
     ),
-    cachedTokens: details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens ?? cached,
+    cachedTokens,
   };
 }

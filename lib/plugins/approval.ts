@@ -18,10 +18,12 @@ export function approval(options: ApprovalOptions): Plugin {
     name: 'approval',
     requires: filters.filter((filter) => typeof filter === 'string'),
     async wrapTool(call, next, ctx) {
-      for (const filter of ctx.answer ? [] : filters) {
-        if (typeof filter === 'string' ? filter === call.name : await filter(call, ctx)) return ctx.pause();
-      }
-      return next(call);
+      const halt = await ctx.pauseIf(async (judged) => {
+        for (const filter of filters)
+          if (typeof filter === 'string' ? filter === judged.name : await filter(judged, ctx)) return true;
+        return false;
+      });
+      return halt ?? next(call);
     },
   };
 }

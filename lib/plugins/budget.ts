@@ -1,4 +1,4 @@
-import { checkOptions, Failure, type Plugin } from '../core/index.ts';
+import { checkOptions, Failure, type Plugin, whenSent } from '../core/index.ts';
 
 /**
  * Fails the run as `budget` once the whole tree has used `tokens` in this user turn, resumes included. It is checked
@@ -10,13 +10,14 @@ export function budget(options: { tokens: number }): Plugin {
   if (!tokens) throw new TypeError('budget needs a number of tokens, as in budget({ tokens: 100_000 }).');
   return {
     name: 'budget',
-    wrapModel(request, next, { tree: { usage } }) {
-      const used = usage.inputTokens + usage.outputTokens + usage.estimatedTokens;
-      if (used < tokens) return next(request);
-      throw new Failure(
-        'budget',
-        `The run has used ${used} tokens of its budget of ${tokens}. Resume it with a larger one.`,
-      );
+    wrapModel(request, next, { tree }) {
+      const check = () => {
+        const used = tree.usage.inputTokens + tree.usage.outputTokens + tree.usage.estimatedTokens;
+        const message = `The run has used ${used} tokens of its budget of ${tokens}. Resume it with a larger one.`;
+        if (used >= tokens) throw new Failure('budget', message);
+      };
+      // A request may wait for its turn on the wire, while others spend.
+      return next(whenSent(request, check));
     },
   };
 }

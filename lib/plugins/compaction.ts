@@ -14,6 +14,7 @@ import {
   type Reply,
   requestTokens,
   type StoredEvent,
+  whenSent,
 } from '../core/index.ts';
 import { preview } from './offload.ts';
 import type { Prompts } from './prompts/en.ts';
@@ -27,14 +28,18 @@ const MAX_ATTEMPTS = 8;
 function reduce(own: Compacted, event: StoredEvent): Compacted {
   switch (event.type) {
     case 'input':
-      return event.replaces ? WHOLE : { ...own, requests: event.messages.filter(isRequest).length || own.requests };
+      if (event.replaces) return WHOLE;
+      // The server may have been given a larger window since the last turn.
+      return { ...own, window: undefined, requests: event.messages.filter(isRequest).length || own.requests };
     case 'sent':
       return { ...own, requests: own.requests + 1 };
     case 'usage':
       return { ...own, reported: event.tokens?.inputTokens };
+    case 'trimmed':
+      return { ...own, window: event.window, reported: undefined };
     case 'compacted': {
       const { cut, keep, summary, previews } = event;
-      return { cut, keep, previews, summary: summary ? note(summary) : own.summary, requests: own.requests };
+      return { ...own, cut, keep, previews, summary: summary ? note(summary) : own.summary, reported: undefined };
     }
     default:
       return own;
@@ -55,9 +60,9 @@ export function compaction(prompts: Prompts): Plugin<Compacted> {
     ctx: Context<Compacted>,
     overflows: number,
   ): Promise<boolean | Halt> {
-    const { own, agent } = ctx;
+    const { own } = ctx;
     const { messages } = request;
-    const window = agent.model.contextWindow ?? Infinity;
+    const window = windowOf(ctx);
     const view = { ...request, messages: viewOf(messages, own) };
     const size = sizeOf(view, own.reported);
     if (!overflows && size <= window * FULL) return false;
@@ -74,42 +79,62 @@ export function compaction(prompts: Prompts): Plugin<Compacted> {
     initial: WHOLE,
     reduce,
     async wrapModel(request, next, ctx) {
-      let overflow: Failure | undefined;
+      let overflow: Pick<Failure, 'message' | 'cause'> | undefined;
+      let cutOff: Reply | undefined;
       for (let overflows = 0; overflows < MAX_ATTEMPTS; overflows++) {
         try {
-          const smaller = (overflow || ctx.agent.model.contextWindow) && (await compact(request, next, ctx, overflows));
+          const smaller = (overflow || windowOf(ctx) < Infinity) && (await compact(request, next, ctx, overflows));
           if (smaller instanceof Halt) return smaller;
           if (overflow && !smaller) break;
+          if (overflow && !overflow.cause) ctx.emit({ type: 'retry', reason: overflow.message, delay: 0 });
+
           const { reported } = ctx.own;
-          const reply = await next({ ...request, messages: viewOf(request.messages, ctx.own) });
-          warnIfTrimmed(reported, ctx);
-          return reply;
+          const messages = viewOf(request.messages, ctx.own);
+          let sent: ModelRequest = { ...request, messages };
+          const reply = await next(whenSent(sent, (final) => (sent = final)));
+          if (reply instanceof Halt) return reply;
+          // If an inner hook prunes the history, its count may fall from one request to the next.
+          const isPruned = sent.messages !== messages && historyTokens(sent.messages) < historyTokens(messages);
+          const before = isPruned ? undefined : reported;
+          cutOff = reply.stopped === 'truncated' && fillsWindow(sent, reply, windowOf(ctx)) ? reply : undefined;
+          const message = cutOff
+            ? 'The reply filled the context window.'
+            : looksTrimmed(sent, reply, before) &&
+              (await (await import('./trimming.ts')).noticeTrimming(sent, reply, before, ctx));
+          if (!message) return reply;
+          overflow = { message };
         } catch (error) {
           if (!isOverflow(error)) throw error;
           overflow = error;
         }
       }
+      if (cutOff) return cutOff;
       const wayOut = 'Summarising could not make it fit. Shorten the input, lower max_tokens, or use a larger window.';
       throw new Failure('model', `${overflow?.message} ${wayOut}`, { cause: overflow?.cause });
     },
   };
 }
 
+const windowOf = ({ own, agent }: Context<Compacted>): number =>
+  Math.min(own.window ?? Infinity, agent.model.contextWindow ?? Infinity);
+
+const fillsWindow = (sent: ModelRequest, { usage, message }: Reply, window: number): boolean =>
+  usage
+    ? usage.inputTokens + usage.outputTokens >= window * 0.95
+    : requestTokens(sent) + historyTokens([message]) >= window * FULL;
+
 const isOverflow = (error: unknown): error is Failure =>
   error instanceof Failure && error.cause instanceof ModelError && error.cause.kind === 'overflow';
 
-/** The server's count of the last request, and an estimate for only what is new. */
-function sizeOf(view: ModelRequest, reported: number | undefined): number {
-  const estimate = requestTokens(view);
-  const lastReply = view.messages.findLastIndex(({ role }) => role === 'assistant');
-  return reported ? Math.max(reported + historyTokens(view.messages.slice(lastReply)), estimate / 2) : estimate;
-}
+const sinceLastReply = ({ messages }: ModelRequest): number =>
+  historyTokens(messages.slice(messages.findLastIndex(({ role }) => role === 'assistant')));
 
-/** Some local servers drop the oldest messages without a word. All that shows is a count that stops growing. */
-function warnIfTrimmed(before: number | undefined, ctx: Context<Compacted>): void {
-  const after = ctx.own.reported ?? 0;
-  if (!before || after < 1000 || after > before || ctx.agent.model.contextWindow) return;
-  if (after * 1.5 > historyTokens(viewOf(ctx.messages, ctx.own))) return;
-  const message = `The server counted only ${after} tokens of a longer history, and may be dropping the rest. Set the model's contextWindow.`;
-  ctx.emit({ type: 'warning', message });
+/** The server's count of the last request, and an estimate for only what is new. */
+const sizeOf = (view: ModelRequest, reported: number | undefined): number =>
+  reported ? Math.max(reported + sinceLastReply(view), requestTokens(view) / 2) : requestTokens(view);
+
+/** Whether the server counted less than the estimate has it. No real window is under a thousand tokens. */
+function looksTrimmed(sent: ModelRequest, { usage }: Reply, before: number | undefined): boolean {
+  const counted = usage?.inputTokens ?? 0;
+  return counted >= 1000 && (before ? counted - before < sinceLastReply(sent) * 0.75 : counted < requestTokens(sent));
 }

@@ -1,6 +1,15 @@
 // Where to cut a history that is too long, and what to show of the parts on either side. All sizes are in estimated tokens.
 
-import { charactersIn, clip, historyTokens, isRequest, type Message, textOf, textTokens } from '../core/index.ts';
+import {
+  callsOf,
+  charactersIn,
+  clip,
+  historyTokens,
+  isRequest,
+  type Message,
+  textOf,
+  textTokens,
+} from '../core/index.ts';
 
 export interface Cut {
   /** A summary stands for the messages before this index... */
@@ -16,6 +25,7 @@ export const SHARE = {
   oldRequests: 1 / 8,
   record: 3 / 4,
   summary: 1 / 4,
+  pinned: 1 / 3,
   worthwhile: 1 / 8,
 };
 
@@ -66,10 +76,9 @@ export const fit = (text: string, tokens: number): string => clip(text, characte
 /** Messages as one text of about `tokens`. The longest are shortened first. */
 export function recordOf(messages: readonly Message[], tokens: number): string {
   const entries = messages.map((message) => {
-    const calls = (message.role === 'assistant' && message.tool_calls) || [];
     return [
       `${message.role}: ${textOf(message)}`,
-      ...calls.map(({ function: call }) => `${call.name}(${call.arguments})`),
+      ...callsOf(message).map(({ function: call }) => `${call.name}(${call.arguments})`),
     ].join('\n');
   });
   const each = fairShare(entries, tokens);

@@ -5,10 +5,12 @@ import { calledAsText } from './call-as-text.ts';
 import type { Prompts } from './prompts/en.ts';
 
 interface Said {
-  /** What the model said as it completed its plan, or when it first tried to finish. No work has been done since. */
+  /** What the model said as it completed its plan, or when it tried to finish. No work has been done since. */
   kept: readonly string[];
   /** The last reply's text, until it is kept or work overtakes it. */
   last: string;
+  /** The last reply would have ended the run. If steering comes first, the answer still includes it. */
+  finished?: boolean;
   /** The kinds of correction given since the last tool call. */
   corrected: readonly string[];
   /** The kind of note that a call written as text drew. No answer counts until a call is really made. */
@@ -26,14 +28,16 @@ const [WORK_AS_TEXT, PLAN_AS_TEXT] = ['answer.call', 'answer.plan'];
 function reduce(said: Said, event: StoredEvent): Said {
   switch (event.type) {
     case 'input':
-    case 'delivered':
       return NOTHING;
+    case 'delivered':
+      return { ...NOTHING, kept: said.finished ? [...said.kept, said.last] : said.kept };
     case 'reply': {
       const cutOff = event.stopped === 'truncated' ? said.cutOff + 1 : 0;
       const hasCalls = event.calls.length > 0;
       // A write that was refused is often sent again without the text that stood beside it.
       const last = textOf(event.message) || (hasCalls ? said.last : '');
-      return { ...said, last, corrected: hasCalls ? [] : said.corrected, cutOff, failed: false };
+      const finished = !hasCalls && !event.stopped && !said.owed;
+      return { ...said, last, finished, corrected: hasCalls ? [] : said.corrected, cutOff, failed: false };
     }
     case 'asked':
       return { ...said, owed: undefined };
@@ -95,7 +99,7 @@ export function finalAnswer(prompts: Prompts): Plugin<Said> {
         return { type: 'note', kind, text: prompts.callAsText };
       }
 
-      const parts = [...own.kept, step.answer].filter((part) => part.trim());
+      const parts = [...own.kept, step.answer].filter((part) => part.trim() && !calledAsText(part, agent.tools.specs));
       const answer = parts
         .filter((part, i) => !parts.slice(i + 1).some((later) => later.trim() === part.trim()))
         .join('\n\n');

@@ -9,9 +9,8 @@ export interface Limits {
   subagents: number;
 }
 
-/** Bounds a tree of agents. One instance serves the whole tree. */
-export function limits({ depth = 4, modelCalls = 16, subagents = 200 }: Partial<Limits> = {}): Plugin {
-  const gates = new WeakMap<object, { inFlight: number; waiting: (() => void)[] }>();
+/** Bounds the size of a tree of agents. */
+export function limits({ depth = 4, subagents = 200 }: Partial<Limits> = {}): Plugin {
   return {
     name: 'limits',
     wrapAgent(next, { path, tree, agentId }) {
@@ -21,6 +20,14 @@ export function limits({ depth = 4, modelCalls = 16, subagents = 200 }: Partial<
       }
       return next();
     },
+  };
+}
+
+/** Caps a tree's requests. It must be innermost: a hook inside it that waited for a child would keep a place from that child. */
+export function gate({ modelCalls = 16 }: Partial<Limits> = {}): Plugin {
+  const gates = new WeakMap<object, { inFlight: number; waiting: (() => void)[] }>();
+  return {
+    name: 'gate',
     async wrapModel(request, next, { tree }) {
       const gate = gates.get(tree) ?? { inFlight: 0, waiting: [] };
       gates.set(tree, gate);

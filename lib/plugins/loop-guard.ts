@@ -6,9 +6,18 @@ import type { Prompts } from './prompts/en.ts';
 const LONGEST_CYCLE = 6;
 const WARN_AT = 3;
 const STOP_AT = 6;
+/** In milliseconds. A call that takes this long has waited for something, and may find it changed next time. */
+const WAIT = 900;
+
+declare module '../core/events.ts' {
+  interface StoredEvents {
+    /** A call waited or polled, so the repeats before it are no loop. */
+    waited: object;
+  }
+}
 
 interface Watch {
-  /** The turns of calls that count: those since the user last spoke, or the agent last failed. */
+  /** The turns of calls that count: those since the user last spoke, a call waited, or the agent failed. */
   turns: number;
   /** The value of `turns` at the last warning. */
   warnedAt: number;
@@ -20,7 +29,7 @@ function reduce(watch: Watch, event: StoredEvent): Watch {
   if (event.type === 'reply' && event.calls.length) return { turns: watch.turns + 1, warnedAt: watch.warnedAt };
   if (event.type === 'note' && event.kind === 'loop') return { turns: watch.turns, warnedAt: watch.turns };
   const stopped = event.type === 'agent.finished' && event.status === 'failed' && event.code === 'loop';
-  return stopped || event.type === 'input' || event.type === 'delivered' ? FRESH : watch;
+  return stopped || event.type === 'input' || event.type === 'delivered' || event.type === 'waited' ? FRESH : watch;
 }
 
 export function loopGuard(prompts: Prompts): Plugin<Watch> {
@@ -42,6 +51,16 @@ export function loopGuard(prompts: Prompts): Plugin<Watch> {
     name: 'loop-guard',
     initial: FRESH,
     reduce,
+    wrapTool(call, next, ctx) {
+      // A sub-agent's time is spent on work of its own.
+      if (ctx.own.turns < WARN_AT - 1 || call.name === 'task') return next(call);
+      const start = Date.now();
+      return next(call).then((result) => {
+        const waited = Date.now() - start >= WAIT || ctx.agent.tools.byName.get(call.name)?.tool.polls;
+        if (waited && 'content' in result && !result.isError) void ctx.record({ type: 'waited' });
+        return result;
+      });
+    },
     decide(step, { own, messages }) {
       if (step.type !== 'model' || own.turns < WARN_AT) return;
       const turns = lastTurns(messages, Math.min(own.turns, LONGEST_CYCLE * STOP_AT));
@@ -53,7 +72,7 @@ export function loopGuard(prompts: Prompts): Plugin<Watch> {
         if (!warned) return { type: 'note', kind: 'loop', text: prompts.repeating };
         if (length < period * STOP_AT) return;
         const name = turns[0]?.split(' ', 1);
-        const message = `The model kept repeating ${name} with the same result, despite a warning. Check what the tool tells it.`;
+        const message = `The model kept repeating ${name} with the same result, despite a warning. Check what the tool tells it. If it is meant to be called until a job is ready, give it polls: true.`;
         return { type: 'fail', code: 'loop', message };
       }
     },

@@ -1,6 +1,16 @@
 // A huge result stays in the journal. The model gets a preview, and a tool that pages or searches the rest.
 
-import { charactersIn, clip, hash, type Plugin, slice, type ToolSpec, textOf } from '../core/index.ts';
+import {
+  charactersIn,
+  clip,
+  hash,
+  literal,
+  type Message,
+  type Plugin,
+  slice,
+  type ToolSpec,
+  textOf,
+} from '../core/index.ts';
 import type { Prompts } from './prompts/en.ts';
 import * as schemas from './schemas.ts';
 import validator from './validators.generated.ts';
@@ -17,6 +27,8 @@ interface Offloaded {
   previewed?: true;
   /** Bounds both a result that is shown whole and a page of one that is not. */
   tokens: number;
+  /** Previews in the caller's history whose rest is in another journal, and each as it is shown, with no promise. */
+  orphans?: ReadonlyMap<Message, Message>;
 }
 
 const MAX_MATCHES = 20;
@@ -35,6 +47,10 @@ export function offload(prompts: Prompts, tokens: number): Plugin<Offloaded> {
     name: 'offload',
     initial: { saved: [], tokens },
     reduce(own, event) {
+      if (event.type === 'input') {
+        const orphans = event.messages.flatMap((message) => orphaned(message, own.saved, prompts));
+        return orphans.length ? { ...own, orphans: new Map([...(own.orphans ?? []), ...orphans]) } : own;
+      }
       if (event.type === 'offloaded') return { ...own, previewed: true, saved: [...own.saved, event.content] };
       // Compaction had to shorten results, so the window is smaller than was known.
       if (event.type === 'compacted' && event.previews)
@@ -42,7 +58,9 @@ export function offload(prompts: Prompts, tokens: number): Plugin<Offloaded> {
       return own;
     },
 
-    wrapModel(request, next, { own }) {
+    wrapModel(given, next, { own }) {
+      const { orphans } = own;
+      const request = orphans ? { ...given, messages: given.messages.map((held) => orphans.get(held) ?? held) } : given;
       if (own.previewed) return next(request);
       const tools = withoutPaging.get(request.tools) ?? request.tools.filter(({ name }) => name !== 'expand_result');
       withoutPaging.set(request.tools, tools);
@@ -81,6 +99,15 @@ export function offload(prompts: Prompts, tokens: number): Plugin<Offloaded> {
   };
 }
 
+function orphaned(message: Message, saved: readonly string[], prompts: Prompts): [Message, Message][] {
+  if (message.role !== 'tool') return [];
+  const promise = literal(prompts.offloaded('\0', 987654)).replace('\0', '(r\\w+)').replace('987654', '\\d+');
+  const content = textOf(message).replace(new RegExp(promise), (whole, id) =>
+    saved.some((held) => idOf(held) === id) ? whole : prompts.previewOnly,
+  );
+  return content === textOf(message) ? [] : [[message, { ...message, content }]];
+}
+
 function pageAt(content: string, offset: number, tokens: number): [text: string, end: number] {
   const end = offset + charactersIn(content, tokens, offset);
   return [slice(content, offset, end), end];
@@ -88,7 +115,7 @@ function pageAt(content: string, offset: number, tokens: number): [text: string,
 
 /** The search is for literal text, in any case, so it takes linear time. */
 function matches(content: string, search: string, offset: number, tokens: number): [text: string, end: number] {
-  const pattern = new RegExp(search.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'gi');
+  const pattern = new RegExp(literal(search), 'gi');
   pattern.lastIndex = offset;
   const found: string[] = [];
   for (const { index } of content.matchAll(pattern)) {

@@ -2,14 +2,17 @@
 
 import {
   type Context,
+  callsOf,
   charactersIn,
   clip,
   Halt,
+  isFailure,
   type Message,
   type ModelRequest,
   type Next,
   type Reply,
   textOf,
+  textTokens,
 } from '../core/index.ts';
 import { type Cut, fairShare, fit, nextCut, recordOf, SHARE } from './cut.ts';
 import type { Prompts } from './prompts/en.ts';
@@ -30,6 +33,8 @@ export interface Compacted extends Cut {
   requests: number;
   /** The size of the last request as the server counted it, if there has been no cut since. */
   reported?: number;
+  /** What the server's counts have shown its window to be, in this turn. */
+  window?: number;
 }
 
 interface Job {
@@ -59,18 +64,42 @@ export async function shorten(
 
   const leaving = viewOf(messages.slice(0, cut.cut), own);
   const content = recordOf(leaving, Math.max(room * SHARE.record, 250));
-  const reply = await next({
-    system: prompts.summarise,
-    messages: [{ role: 'user', content }],
-    tools: [],
-    aside: true,
-  });
-  if (reply instanceof Halt) return reply;
-  // With no summary to be had, the ends of the record itself are better than nothing.
-  const text = (reply.stopped !== 'refused' && textOf(reply.message).trim()) || content;
-  const summary = prompts.summary(fit(text, Math.max(room * SHARE.summary, 200)));
+  // With no whole summary to be had, the ends of the record itself are better than nothing.
+  let text = content;
+  for (const system of [prompts.summarise, `${prompts.summarise} ${prompts.shorterSummary}`]) {
+    const reply = await next({ system, messages: [{ role: 'user', content }], tools: [], aside: true });
+    if (reply instanceof Halt) return reply;
+    if (!reply.stopped) text = textOf(reply.message).trim() || content;
+    if (reply.stopped !== 'truncated') break;
+  }
+  const pinned = pinnedIn(messages.slice(0, cut.cut), ctx, job);
+  const summary = [prompts.summary(fit(text, Math.max(room * SHARE.summary, 200))), ...pinned].join('\n\n');
   await ctx.record({ type: 'compacted', ...cut, summary, ...(previews && { previews }) });
   return true;
+}
+
+/** The results of `pinned` tools, word for word: the newest that fit their share, and a pointer to each of the rest. */
+function pinnedIn(messages: readonly Message[], { agent }: Context, { room, prompts }: Job): string[] {
+  const latest = new Map<string, string>();
+  for (const [at, message] of messages.entries()) {
+    for (const { id, function: call } of callsOf(message)) {
+      const pinned = agent.tools.byName.get(call.name)?.tool.pinned;
+      if (!pinned || (pinned !== true && !pinned(JSON.parse(call.arguments)))) continue;
+      const results = messages.slice(at + 1, at + 1 + callsOf(message).length);
+      const result = results.find((other) => other.role === 'tool' && other.tool_call_id === id);
+      const name = `${call.name}(${JSON.stringify(JSON.parse(call.arguments))})`;
+      if (!result || isFailure(textOf(result))) continue;
+      latest.delete(name);
+      latest.set(name, textOf(result));
+    }
+  }
+  let left = room * SHARE.pinned;
+  const texts = [...latest].reverse().map(([name, result]) => {
+    if (textTokens(result) > left) return prompts.unpinned(name);
+    left -= textTokens(result);
+    return prompts.pinned(name, result);
+  });
+  return texts.reverse();
 }
 
 /** Shortens the unread results after the cut, if they take more than their share. `expand_result` has the rest. */

@@ -1,6 +1,15 @@
 // Planning: a todo list that the model replaces wholesale, and remembers through the receipt of its last write.
 
-import { isRequest, type Message, note, type Plugin, parseJson, type StoredEvent, textOf } from '../core/index.ts';
+import {
+  callsOf,
+  isRequest,
+  type Message,
+  note,
+  type Plugin,
+  parseJson,
+  type StoredEvent,
+  textOf,
+} from '../core/index.ts';
 import type { Prompts } from './prompts/en.ts';
 import * as schemas from './schemas.ts';
 import validator from './validators.generated.ts';
@@ -54,7 +63,8 @@ function reduce(plan: Plan, event: StoredEvent): Plan {
       return event.kind === 'todos.stale' ? { ...plan, nudgeAt: plan.callsSinceWrite * 2 } : plan;
     case 'input': {
       const newTurn = event.messages.some(isRequest) && { current: false, reminded: false };
-      return { ...plan, ...newTurn, ...(event.replaces && { restored: undefined }), ...planIn(event.messages, plan) };
+      const kept = event.replaces ? NO_PLAN : plan;
+      return { ...kept, ...newTurn, ...planIn(event.messages, kept) };
     }
     case 'todos.restored':
       return { ...plan, restored: note(event.text) };
@@ -134,7 +144,7 @@ function planIn(messages: readonly Message[], plan: Plan): Partial<Plan> {
   let current = false;
   for (const message of messages) {
     if (isRequest(message)) current = false;
-    for (const call of (message.role === 'assistant' && message.tool_calls) || []) {
+    for (const call of callsOf(message)) {
       if (call.function.name === 'write_todos') writes.add(call.id);
     }
     if (message.role !== 'tool' || !writes.has(message.tool_call_id)) continue;

@@ -4,7 +4,7 @@ import { type Api, apiOf, promptOf, quote, type RequestBody, turnsOf } from './c
 import { type Recorded, readRecording } from './recording.ts';
 import type { Reply } from './reply.ts';
 import type { Script } from './script.ts';
-import { mask, secretsOf } from './secrets.ts';
+import { keysIn, mask, secretsOf } from './secrets.ts';
 import { type MockServer, type ServerOptions, serve } from './server.ts';
 
 export interface ReplayOptions extends ServerOptions {
@@ -67,7 +67,8 @@ function replyOf({ status, headers, body, sizes, broken }: Recorded): Reply {
 function replayScript(exchanges: Recorded[], ignore: RegExp[]): Script {
   // Masks are as long as the secret that they hide, and the key at replay is seldom the one that was recorded.
   const patterns = [/\*{8,}/, ...ignore].map((pattern) => new RegExp(pattern, `${pattern.flags.replace('g', '')}g`));
-  const clean = (text: string) => patterns.reduce((soFar, pattern) => soFar.replace(pattern, '…'), text);
+  const clean = (text: string) =>
+    patterns.reduce((soFar, pattern) => soFar.replace(pattern, '…'), mask(text, keysIn(text)));
   const recordedLines = ({ api, request }: Recorded) => linesOf(api, request, clean);
   const unused = new Map(exchanges.map((exchange, index) => [exchange, index]));
   // Equal requests, such as a retry after a 429, get their replies in the recorded order.

@@ -11,6 +11,20 @@ const credentialField =
 const streamedField =
   /"(content|text|reasoning|reasoning_content|refusal|arguments|delta)"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"/g;
 
+/** Keys that give themselves away by their form, wherever they stand: in a tool's result, say. */
+const keyForm = new RegExp(
+  [
+    /(?<=^|\W|\\[nt])(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|hf_|npm_|gsk_|xai-|AIza)(?=[\w-]*\d)[\w-]{24,}/,
+    /A[KS]IA[A-Z\d]{16}\b|eyJ[\w-]{10,500}\.eyJ[\w-]+\.[\w-]+/,
+    /(?<=:\/\/[\w.-]{0,64}:)[^\s/@"\\]{8,128}(?=@)/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'g',
+);
+
+export const keysIn = (text: string): string[] => text.match(keyForm) ?? [];
+
 export function secretsOf({ path, headers, raw }: Received, known: string[] = []): string[] {
   const query = new URLSearchParams(/\?.*/.exec(path)?.[0]);
   const values = [...Object.entries(headers), ...query]
@@ -22,7 +36,7 @@ export function secretsOf({ path, headers, raw }: Received, known: string[] = []
   }
   // A value may wrap the secret, as in `Bearer …` or `session=…; theme=dark`.
   const parts = values.flatMap((value) => [value, ...value.split(/[\s;,=]+/)]);
-  const secrets = [...known.filter(Boolean), ...parts.filter((part) => part.length >= minSecretLength)];
+  const secrets = [...known.filter(Boolean), ...keysIn(raw), ...parts.filter((part) => part.length >= minSecretLength)];
   const spellings = secrets.flatMap((secret) => {
     const inJson = JSON.stringify(secret).slice(1, -1);
     return [secret, inJson, inJson.replaceAll('/', '\\/'), encodeURIComponent(secret.toWellFormed())];

@@ -82,6 +82,26 @@ t.test('reads tables and numbers as people save them', pandas, async (t) => {
       ['3', '4', '5'],
     ],
     'name\nNA\n"x, y"\n': [['name'], ['NA'], ['x, y']],
+    'item,n\na,1\nSubtotal,1\nitem,n\nb,2\nGrand Total:,3\n': [
+      ['item', 'n'],
+      ['a', '1'],
+      ['b', '2'],
+    ],
+    '地区,日期,额\n北,一月,1\n合 计,,1\n': [
+      ['地区', '日期', '额'],
+      ['北', '一月', '1'],
+    ],
+    'item,n\na,1\nb,2\n,3\n': [
+      ['item', 'n'],
+      ['a', '1'],
+      ['b', '2'],
+    ],
+    'firm,land,n\nTotal,FR,1\nb,DE,1\n,,3\n': [
+      ['firm', 'land', 'n'],
+      ['Total', 'FR', '1'],
+      ['b', 'DE', '1'],
+      [null, null, '3'],
+    ],
     'name\nx;y\nz\n': [['name'], ['x;y'], ['z']],
     'a,b\n1,2\n3,4,late note\n': [
       ['a', 'b', ''],

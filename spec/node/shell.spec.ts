@@ -85,13 +85,33 @@ t.test('a command inherits no keys', async (t) => {
   t.match(env, `PATH=${process.env.PATH}`);
 });
 
-t.test('long output keeps both ends, whole characters and an exact count', async (t) => {
-  const [numbers, emoji] = await run(t, {}, 'seq 1000000', 'yes 汉😀 | head -n 9000 | tr -d "\\n"');
-  const [, head, omitted, tail] = /^(1\n2\n.*)\n\[(\d+) characters left out\]\n(.*\n1000000)\n\[Exit code 0\]$/s.exec(
-    numbers,
-  );
+t.test('long output stays whole, where expand_result reaches it', async (t) => {
+  const find = ({ messages }) =>
+    call('expand_result', { id: /id (\w+)/.exec(messages.at(-1).content)[1], search: '15000' });
+  const plugin = shell({ cwd: folder(t), approval: false });
+  const [preview, found] = await perform(t, plugin, [execute('seq 1 30000'), find]);
+  t.match(preview, /^1\n2\n.*30000\n\[Exit code 0\]\n\[This is a preview of 168907 /s);
+  t.match(found, '14999\n15000\n15001');
+});
+
+t.test('past the limit, output keeps both ends, whole characters and an exact count', async (t) => {
+  const commands = ['seq 1000000', 'yes 汉😀 | head -n 9000 | tr -d "\\n"'].map(execute);
+  const [numbers, emoji] = await perform(t, shell({ cwd: folder(t), approval: false }), commands, { offload: false });
+  const [, head, omitted, tail] =
+    /^(1\n2\n.*)\n\[(\d+) characters left out.*?\]\n(.*\n1000000)\n\[Exit code 0\]$/s.exec(numbers);
   t.equal(head.length + Number(omitted) + tail.length + 1, 6_888_896);
-  t.match(emoji, /^[汉😀]+\n\[\d+ characters left out\]\n[汉😀]+\n\[Exit code 0\]$/u);
+  t.match(emoji, /^[汉😀]+\n\[\d+ characters left out.*\]\n[汉😀]+\n\[Exit code 0\]$/u);
+  t.match((await run(t, {}, 'seq 1000000'))[0], /preview of 20000\d\d /);
+});
+
+t.test('colours, redrawn progress and binary data do not reach the model', async (t) => {
+  const commands = [
+    String.raw`printf '\e[31mred\e[0m\n1%%\r50%%\r100%%\r\na,1\rb,2'`,
+    'echo start; head -c 9000 /bin/ls',
+  ];
+  const [text, binary] = await run(t, {}, ...commands);
+  t.equal(text, 'red\n100%\na,1\nb,2\n[Exit code 0]');
+  t.match(binary, /^start\n\[binary data\]\n.{0,500}$/s);
 });
 
 t.test('a timeout ends the whole group, and keeps the output so far', async (t) => {

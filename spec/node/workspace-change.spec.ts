@@ -134,7 +134,7 @@ t.test('write_file replaces only what this agent has seen', async (t) => {
       edit('a', 'two', '2'),
       write('a', 'three'),
     ),
-    [/already exists. Read it/, '1\tone', /already exists/, 'Wrote a.', 'Edited', 'Wrote a.'],
+    [/already exists. Read all/, '1\tone', /already exists/, 'Wrote a.', 'Edited', 'Wrote a.'],
   );
   const [, stale, , stillStale] = await inRoot(
     t,

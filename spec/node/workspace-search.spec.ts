@@ -1,7 +1,7 @@
 import { workspace } from 'deeploop/node';
 import fc from 'fast-check';
 import t from 'tap';
-import { globPattern } from '../../lib/node/patterns.ts';
+import { globPattern } from '../../lib/node/glob.ts';
 import { CHUNK_BYTES } from '../../lib/node/text.ts';
 import { call, failure, setUp } from '../support.ts';
 import { everyPage, folder, GBK, glob, grep, inRoot, PNG, read } from './workspace-support.ts';
@@ -30,6 +30,19 @@ t.test('glob', async (t) => {
     [glob('[a-c].??'), 0, 2, 3],
     [glob('[!a-c].*'), 4],
     [glob('app/[id]/*'), 1],
+    [glob('*.{js,{ts,tsx}}'), 1, 2, 3],
+    [glob('*.@(js|ts)'), 2, 3],
+    [glob('*.+(js|ts)?(x)'), 1, 2, 3],
+    [glob('*.(js|ts)'), 2, 3],
+    [glob('src/**/!(*.py)'), 2, 3],
+    [glob('*.js,*.ts'), 2, 3],
+    [glob('*.js, app/**'), 1, 2],
+    [glob('*.js *.ts'), 2, 3],
+    [glob('!*.py'), 1, 2, 3],
+    [glob('*.py,!src'), 0],
+    [glob('{app,src/deep}/**/*.ts{,x}'), 1, 3],
+    [glob('src/'), 2, 3, 4],
+    [glob('deep'), 3, 4],
     [glob('deep/*.ts', { path: 'src' }), 3],
     [glob(`${root}/*.py`), 0],
     [glob(`${root}/src/*.js`), 2],
@@ -40,7 +53,8 @@ t.test('glob', async (t) => {
 
 t.test('any name without wildcards is a glob for itself', async (t) => {
   const name = fc.string({ unit: fc.constantFrom(...'az-.[]()!^$+|, 名😀'), minLength: 1 });
-  const holds = (name) => globPattern(name).test(`dir/${name}`) && !globPattern(name).test(`dir/${name}/x/`);
+  const holds = (name) =>
+    globPattern(name).test(`dir/${name}`) && (/!|^[ ,|.]*$|\B\.\B/.test(name) || !globPattern(name).test('dir/x'));
   t.doesNotThrow(() => fc.assert(fc.property(name, holds), { seed: 1, numRuns: 2000 }));
 });
 
@@ -76,7 +90,10 @@ t.test('a search says what it left out, and goes there when asked', async (t) =>
     glob('node_modules/**'),
     grep('name', { path: 'gbk.txt' }),
   );
-  t.equal(all, '[No matches.]\n[Not searched: gbk.txt (not utf-8 text), node_modules, self, a.png (binary)]');
+  t.match(
+    all,
+    '[No matches.]\n[Not searched: gbk.txt (not utf-8 text), node_modules (ignored), self (not a file), a.png (binary).',
+  );
   t.match(asked, [
     'gbk.txt:1: 名称 name',
     'node_modules/x/i.js:1: name',
@@ -130,9 +147,9 @@ t.test('a slow pattern is stopped, and the run goes on', async (t) => {
 t.test('an abort stops a search between batches', async (t) => {
   const controller = new AbortController();
   let visited = 0;
-  const allow = () => void (++visited === 100 && controller.abort());
-  const root = folder(t, Object.fromEntries(Array.from({ length: 600 }, (_, i) => [i, ''])));
-  const { agent } = await setUp(t, [call(...grep('x'))], { plugins: [workspace({ root, allow })] });
+  const allow = () => void (requests.length && ++visited === 100 && controller.abort());
+  const root = folder(t, Object.fromEntries(Array.from({ length: 600 }, (_, i) => [`${i % 20}/${i}`, ''])));
+  const { agent, requests } = await setUp(t, [call(...grep('x'))], { plugins: [workspace({ root, allow })] });
   t.equal((await failure(agent.run('Go.', { signal: controller.signal }))).code, 'aborted');
   for (let turn = 0; turn < 20; turn++) await new Promise(setImmediate);
   t.ok(visited < 600);

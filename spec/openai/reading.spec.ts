@@ -74,7 +74,6 @@ for (const [name, reply] of [
   ['no finish reason', { chunks: [hi, 'data: [DONE]'] }],
   ['no last line end', { chunks: [hi, stop.trim()] }],
   ['an unknown finish reason', { chunks: [hi, frame({}, 'eos')] }],
-  ['a finish for calls that never came', { chunks: [hi, frame({}, 'tool_calls')] }],
   [
     'a BOM, comments, pings and no space',
     { chunks: ['\ufeff: wait\n\ndata:\n\nevent: ping\ndata: x\n\n', hi.replace(' ', ''), stop] },
@@ -195,4 +194,25 @@ t.test('parsing by template gives what JSON.parse gives', async (t) => {
     }
   });
   t.ok(reused > 1000);
+});
+
+t.test('a finish for calls that never came is no answer', async (t) => {
+  const lost = { chunks: stream([{ content: 'I will deploy it now.', tool_calls: [] }], 'tool_calls') };
+  const { model } = await scripted(t, [lost, { text: 'Deployed.' }, lost, lost], { model: { maxRetries: 1 } });
+  t.match(await ask(model), { text: /^Deployed\.$/, retries: [{ reason: /but no call/ }] });
+  t.match((await ask(model)).error, /but no call/);
+});
+
+t.test('a delta that arrives as a JSON number or boolean is text', async (t) => {
+  const deltas = [{ reasoning: 7 }, ...['It costs $', 0, '.', 25, ' ', true].map((content) => ({ content }))];
+  const { text, reasoning, reply } = await replay(stream(deltas));
+  t.same([text, textOf(reply.message), reasoning], ['It costs $0.25 true', 'It costs $0.25 true', '7']);
+});
+
+t.test('a leading block of thought is reasoning, under any of its tags', async (t) => {
+  for (const tag of ['think', 'thinking', 'thought']) {
+    const whole = `<${tag}>Hmm.</${tag}>\nIt is <thought>.`;
+    const { text, reasoning, reply } = await replay(stream([...whole].map((content) => ({ content }))));
+    t.same([reasoning, text, textOf(reply.message)], ['Hmm.', 'It is <thought>.', 'It is <thought>.']);
+  }
 });

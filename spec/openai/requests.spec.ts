@@ -278,3 +278,11 @@ t.test('kept bytes are right when a history forks, shrinks, grows large or is se
     [c.content, b.content],
   );
 });
+
+t.test('a parameter that protects is never dropped', async (t) => {
+  for (const body of [{ provider: { zdr: true } }, { store: false }, { reasoning_effort: 'high' }]) {
+    const refusal = { status: 400, error: `Unsupported parameter: '${Object.keys(body)}'.` };
+    const { model } = await scripted(t, [refusal], { model: { body } });
+    t.match((await ask(model)).error, { kind: 'bad_request' });
+  }
+});

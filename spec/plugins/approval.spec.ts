@@ -24,17 +24,10 @@ t.test('approve, edit and reject, each by its own id, and nothing runs twice', a
     [c, d],
     'the unanswered stay open',
   );
-  const rest = { ...answers, [c]: { decision: 'reject', message: 'Not c.' }, [d]: { decision: 'edit', args: {} } };
+  const rest = { ...answers, [c]: { decision: 'reject', message: 'Not c.' }, [d]: { decision: 'reject' } };
   const result = await agent.resume({ journal, answers: rest });
   t.same([charged.length, sent], [1, [{ to: 'a' }, { to: 'B' }]]);
-  t.match(results(result), [
-    'ok',
-    'sent',
-    /sent.*changed.*"B"/s,
-    /rejected.*Not c/,
-    /Invalid arguments/,
-    /Invalid arguments/,
-  ]);
+  t.match(results(result), ['ok', 'sent', /sent.*changed.*"B"/s, /rejected.*Not c/, /rejected/, /Invalid arguments/]);
 });
 
 t.test('a wrong answer is an error that changes nothing', async (t) => {

@@ -49,11 +49,16 @@ for (const [name, replies, answer] of [
   });
 }
 
-t.test('steering makes an earlier answer void', async (t) => {
-  const replies = [closing('Paris'), { text: 'Berlin' }];
-  const { agent } = await setUp(t, (_, { step }) => (step ? replies[1] : (run.send('No: Berlin') ?? replies[0])));
-  const run = agent.stream('Go');
-  t.equal((await run.result).answer, 'Berlin');
+t.test('steering that arrives with the report does not replace it', async (t) => {
+  for (const [first, answer] of [
+    [closing('The report.'), 'The report.\n\nYou are welcome.'],
+    [{ text: 'The report.' }, 'The report.\n\nYou are welcome.'],
+    [{ text: 'The rep', finish: 'length' }, 'You are welcome.'],
+  ]) {
+    const reply = (_, { step }) => (step ? { text: 'You are welcome.' } : (run.send('Also, thanks') ?? first));
+    const run = (await setUp(t, reply)).agent.stream('Go');
+    t.equal((await run.result).answer, answer);
+  }
 });
 
 t.test('no answer after one follow-up is a failure, and a resume asks again', async (t) => {

@@ -50,3 +50,18 @@ t.test('the guard can be switched off', async (t) => {
   const { agent } = await setUp(t, cycle(call('look')), { tools: [look], loopGuard: false, maxSteps: 9 });
   t.equal((await failure(agent.run('Go'))).code, 'max_steps');
 });
+
+t.test('a tool that polls, or a call that waits, is no loop', async (t) => {
+  const polling = (rounds, ...turns) => [...Array(rounds).fill(turns).flat(), { text: 'Ready.' }];
+  const [status] = spy('status', () => 'running');
+  const [sleep] = spy('sleep', () => new Promise((resolve) => setTimeout(resolve, 950)));
+  for (const [replies, tools] of [
+    [polling(20, call('status')), [{ ...status, polls: true }]],
+    [polling(4, call('status'), call('sleep')), [status, sleep]],
+  ]) {
+    const { agent } = await setUp(t, replies, { tools });
+    t.notMatch(JSON.stringify((await agent.run('Go')).messages), /runtime-note/);
+  }
+  const { agent } = await setUp(t, () => call('status'), { tools: [status] });
+  t.match(await failure(agent.run('Go')), { code: 'loop', message: /polls: true/ });
+});

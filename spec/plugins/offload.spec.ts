@@ -62,3 +62,26 @@ t.test('an agent with no tools of its own is not offered the reader', async (t) 
   await agent.run('Go');
   t.same(toolNames(requests[0]), ['write_todos', 'task']);
 });
+
+t.test('a preview whose rest is in another journal promises nothing', async (t) => {
+  const [tool] = spy('dump', () => 'word '.repeat(20_000));
+  const { agent, requests } = await setUp(t, [call('dump'), ...Array(3).fill({ text: 'Ok' })], { tools: [tool] });
+  const { messages, journal } = await agent.run('Go');
+  const next = [...messages, { role: 'user', content: 'More' }];
+  await agent.run(next);
+  t.match(requests[2].messages[3].content, /no longer available\.\]$/);
+  t.notMatch(JSON.stringify(requests[2]), /expand_result/);
+  await agent.run([{ role: 'user', content: 'Earlier' }, ...next], { journal });
+  t.match(requests[3].messages[4].content, /call expand_result/);
+});
+
+t.test("a parent with no tools can page a child's answer", async (t) => {
+  const find = ({ messages }) =>
+    call('expand_result', { id: /id (\w+)/.exec(messages.at(-1).content)[1], search: 'needle' });
+  const report = `${'word '.repeat(9000)}needle${' word'.repeat(9000)}`;
+  const { agent } = await setUp(t, {
+    Go: [call('task', { subagent_type: 'general-purpose', description: 'Job' }), find, { text: 'Ok' }],
+    Job: [{ text: report, chunkSize: 10_000 }],
+  });
+  t.match(results(await agent.run('Go')), [/preview/, /needle/]);
+});

@@ -109,8 +109,9 @@ t.test('the list comes back when its receipt is trimmed away', async (t) => {
   t.match(requests[2].messages[2], { role: 'user', content: JSON.stringify(list('> Sum')) });
   t.notMatch(JSON.stringify(messages), /list at this point/, 'the history is untouched');
 
-  await agent.run([messages[0], messages.at(-1), { role: 'user', content: 'More' }], { journal });
-  t.match(requests[4].messages, [{}, { content: 'Go' }, { content: JSON.stringify(list('x Sum')) }, {}, {}]);
+  const next = await agent.run([messages[0], messages.at(-1), { role: 'user', content: 'More' }], { journal });
+  t.same([next.todos, next.todoHistory], [[], []], 'a history that replaces the last one drops its list');
+  t.notMatch(JSON.stringify(requests[4].messages), /Sum/);
 });
 
 t.test('another tool cannot forge a plan in a restored history', async (t) => {

@@ -133,6 +133,18 @@ t.test('credentials reach the live server and never the file', async (t) => {
   );
 });
 
+t.test('a key in a message is masked by its form, and the recording still replays', async (t) => {
+  const keys = [`ghp_${'a1'.repeat(18)}`, `sk-proj-${'B2'.repeat(20)}`, `AKIA${'C3'.repeat(8)}`, 'hunter2hunter2'];
+  const messages = [user(`${keys[0]}\n${keys[1]} id=${keys[2]} postgres://app:${keys[3]}@db/x task-queue`)];
+  const send = (server) => post(server, { model: 'm', messages });
+  const { file, saved } = await record(t, [{ text: 'Ok' }], send);
+  t.same(
+    [...keys, 'task-queue'].filter((text) => saved.includes(text)),
+    ['task-queue'],
+  );
+  t.equal((await send(await replaying(t, { file }))).status, 200);
+});
+
 t.test('a key is masked wherever the deltas split it', (t) => {
   const cuts = fc.uniqueArray(fc.nat(40), { maxLength: 12 });
   fc.assert(

@@ -12,7 +12,9 @@ import pandas as pd
 
 
 def read_table(path, sheet=0, encoding="utf-8-sig"):
-    """A CSV file or one sheet, without title rows or empty rows and columns. Text stays text; the index is the row number."""
+    """A CSV file or one sheet, without titles, totals, repeated headers or empty rows and columns.
+
+    Text stays text; the index is the row number."""
     if Path(path).suffix.lower() in (".xlsx", ".xlsm"):
         with pd.ExcelFile(path) as book:
             rows = book.parse(sheet, header=None, dtype=object, na_filter=False).values.tolist()
@@ -28,7 +30,40 @@ def read_table(path, sheet=0, encoding="utf-8-sig"):
     header = widths[widths >= widths.mode().max()].index[0]
     if header != table.index[0]:
         print(f"Took row {header} as the header, and left out the rows above it.")
-    return table.loc[header + 1 :].set_axis(table.loc[header].fillna("").tolist(), axis=1)
+    names, data = table.loc[header].fillna("").tolist(), table.loc[header + 1 :]
+    extra = [row for row, cells in zip(data.index, data.values.tolist()) if _is_total(cells) or _is_header(cells, names)]
+    extra += [row for row in data.index[-1:] if row not in extra and _is_unlabelled_total(data.drop(extra))]
+    if extra:
+        print(f"Left out rows {extra}: they hold totals, or repeat the header.")
+    return data.drop(extra).set_axis(names, axis=1)
+
+
+_TOTAL = re.compile(
+    r"((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|итого|всего)( (for|of) .+)?|.+ (sub)?total|.{0,12}[合总總小共] ?[计計]", re.I
+)
+
+
+def _is_number(cell):
+    return not pd.isna(cell) and bool(re.fullmatch(r"[-+¥$€£]?[\d., ]*\d[ %元€]*", str(cell)))
+
+
+def _is_total(cells):
+    """Its only text is a label such as Total, and it has a number. A firm called Total has other text beside it."""
+    texts = [str(cell) for cell in cells if not pd.isna(cell) and not _is_number(cell) and cell != "-"]
+    return len(texts) == 1 and bool(_TOTAL.fullmatch(texts[0].rstrip(":： "))) and any(map(_is_number, cells))
+
+
+def _is_header(cells, names):
+    return ["" if pd.isna(cell) else cell for cell in cells] == names
+
+
+def _is_unlabelled_total(data):
+    """The last row lacks the text that other rows have, and each of its cells is the sum of the column above."""
+    last = data.iloc[-1].dropna()
+    if len(data) < 3 or len(last) == data.shape[1]:
+        return False
+    sums = data[last.index].apply(pd.to_numeric, errors="coerce")
+    return bool(((sums.iloc[:-1].sum() - sums.iloc[-1]).abs() < 0.005).all())
 
 
 def _tidy(cell):

@@ -1,0 +1,74 @@
+// A call's arguments have three forms. `input` is the JSON that passed the schema, and `value` is what the schema made
+// of it, which the tool gets. `args` is that value as JSON, which hooks, people and the journal are shown.
+
+import type { Definition } from './definition.ts';
+import type { Args } from './events.ts';
+import { copyJson, isObject, isPlain, type Plain, same, toJson } from './json.ts';
+import type { Call } from './plugin.ts';
+import type { Registered } from './tool.ts';
+
+export interface ValidCall extends Call {
+  readonly registered: Registered;
+  readonly input: unknown;
+  readonly value: unknown;
+  /** `args` as they were checked, since a hook may change them in place. */
+  readonly json: string;
+}
+
+/** Throws what the model should be told, if the call must not run. */
+export async function validate({ tools, prompts }: Definition, name: string, given: unknown): Promise<ValidCall> {
+  const registered = tools.byName.get(name);
+  if (!registered) throw new Error(prompts.unknownTool(name, [...tools.byName.keys()]));
+  const verdict = await registered.schema.check(given);
+  if (verdict.problem !== undefined) throw new Error(prompts.invalidArguments(verdict.problem));
+  return withValue({ name, registered, input: verdict.data }, verdict.value);
+}
+
+function withValue({ name, registered, input }: Pick<ValidCall, 'name' | 'registered' | 'input'>, value: unknown) {
+  const shown = registered.schema.validatesItself ? show(value, input) : input;
+  const args = isObject(shown) ? shown : { ...(input as Args), value: shown };
+  return { name, args, registered, input, value, json: JSON.stringify(args) };
+}
+
+/** A part that JSON cannot show, such as an object with private fields, is shown as the input that it was made from. */
+function show(value: unknown, input: unknown): unknown {
+  try {
+    if (isPlain(value)) return mapPlain(value, (key) => show(value[key], (input as Plain | undefined)?.[key]));
+    if (value === undefined || typeof value === 'string') return value;
+    const json = toJson(value);
+    if (json !== '{}') return JSON.parse(json);
+  } catch {}
+  return copyJson(input);
+}
+
+/** The call with the values that were `shown` before a pause, where the schema now makes others, such as a random id. */
+export const pinned = (call: ValidCall, shown: Args): ValidCall =>
+  withValue(call, where(call.args, shown, call.value, copyJson(shown)));
+
+/** The call as a hook or a person has changed it. Only the changed parts are new input, so no transform applies twice. */
+export async function revised(agent: Definition, call: ValidCall, { name, args }: Call): Promise<ValidCall> {
+  const [before, after] = [JSON.parse(call.json), copyJson(args)];
+  if (name === call.name && same(after, before)) return withValue(call, call.value);
+  const fresh = await validate(agent, name, where(after, before, copyJson(call.input), after));
+  if (name !== call.name || !call.registered.schema.validatesItself) return fresh;
+  // What the schema makes anew each time stays as it was. What it derives from a changed part follows the change.
+  const again = await validate(agent, name, call.input);
+  const steady = where(again.args, before, fresh.value, call.value);
+  return withValue(fresh, where(after, before, steady, fresh.value));
+}
+
+/** Takes each part from `kept` where `a` and `b` agree, and from `other` where they differ. */
+function where(a: unknown, b: unknown, kept: unknown, other: unknown): unknown {
+  if (same(a, b)) return kept;
+  if (isPlain(a) && isPlain(b) && isPlain(kept) && isPlain(other))
+    return mapPlain(other, (key) => where(a[key], b[key], kept[key], other[key]));
+  // JSON cannot stand in for an instance of a class, though a date can be made from it.
+  if (typeof kept !== 'object' || !kept || isPlain(kept)) return other;
+  return kept instanceof Date && other ? new Date(other as string) : kept;
+}
+
+function mapPlain(source: Plain, valueAt: (key: string) => unknown): unknown {
+  const entries = Object.keys(source).map((key) => [key, valueAt(key)] as const);
+  if (Array.isArray(source)) return entries.map(([, value]) => value ?? null);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}

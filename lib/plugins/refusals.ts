@@ -1,0 +1,56 @@
+// What a server refused in one turn stays in the history, and would be refused in every later turn too.
+
+import { isRequest, type Message, type ModelRequest, type Plugin, textOf } from '../core/index.ts';
+import type { Prompts } from './prompts/en.ts';
+
+declare module '../core/events.ts' {
+  interface StoredEvents {
+    /** What the model is shown in place of the messages that a server refuses, by index. */
+    withheld: { messages: Record<number, Message> };
+  }
+}
+
+export interface Refused {
+  standIns?: Record<number, Message>;
+  /** The agent's last request ended in a failure. */
+  failed?: boolean;
+  /** How many of the last requests are this turn's, if earlier ones are unanswered and this turn has no reply yet. */
+  fresh?: number;
+  /** How many of the history's last replies are the model's own refusals. */
+  declined?: number;
+}
+
+const withStandIns = (request: ModelRequest, standIns: Refused['standIns']): ModelRequest =>
+  standIns ? { ...request, messages: request.messages.map((message, at) => standIns[at] ?? message) } : request;
+
+export function refusals(prompts: Prompts): Plugin<Refused> {
+  return {
+    name: 'refusals',
+    initial: {},
+    reduce(own, event) {
+      switch (event.type) {
+        case 'input': {
+          const requests = event.messages.filter(isRequest).length;
+          const whole = event.replaces || (event.messages.length > 1 && !own.failed);
+          const unanswered = own.failed || (whole && event.messages.at(-2)?.role !== 'assistant');
+          const fresh = unanswered ? (whole ? 1 : requests || own.fresh) : undefined;
+          return { ...own, standIns: event.replaces ? undefined : own.standIns, fresh };
+        }
+        case 'reply':
+          if (event.stopped !== 'refused') return own.failed || own.fresh ? { standIns: own.standIns } : own;
+          return textOf(event.message).trim() ? { ...own, declined: (own.declined ?? 0) + 1 } : own;
+        case 'withheld':
+          return { standIns: { ...own.standIns, ...event.messages } };
+        case 'agent.finished':
+          return event.status === 'failed' && /model|refused/.test(event.code) ? { ...own, failed: true } : own;
+        default:
+          return own;
+      }
+    },
+    wrapModel(request, next, ctx) {
+      const shown = withStandIns(request, ctx.own.standIns);
+      if (!ctx.own.fresh) return next(shown);
+      return import('./withhold.ts').then(({ withholding }) => withholding(shown, next, ctx, prompts));
+    },
+  };
+}

@@ -1,0 +1,78 @@
+// Finds what a server refuses in the last turn, by leaving out more and more of it. It is loaded after a turn has failed.
+
+import {
+  type Context,
+  callsOf,
+  Halt,
+  isRequest,
+  type Message,
+  ModelError,
+  type ModelRequest,
+  type Next,
+  note,
+  type Reply,
+} from '../core/index.ts';
+import type { Prompts } from './prompts/en.ts';
+import type { Refused } from './refusals.ts';
+
+/** The whole history goes first, since the last turn may have failed for a reason that has passed. */
+export async function withholding(
+  request: ModelRequest,
+  next: Next<ModelRequest, Reply>,
+  ctx: Context<Refused>,
+  prompts: Prompts,
+): Promise<Reply | Halt> {
+  const { fresh = 1, declined = 0, failed } = ctx.own;
+  const send = async (messages: readonly Message[]): Promise<{ reply?: Reply | Halt; refusal?: () => Reply }> => {
+    try {
+      const reply = await next({ ...request, messages });
+      return reply instanceof Halt || reply.stopped !== 'refused' ? { reply } : { refusal: () => reply };
+    } catch (error) {
+      const { cause } = error as Error;
+      // With no journal to show that a turn failed, only a content filter's word counts.
+      const isMalformed = (cause as ModelError)?.kind === 'bad_request' && (cause as ModelError).status !== 404;
+      if (!(cause instanceof ModelError && (cause.kind === 'refused' || (failed && isMalformed)))) throw error;
+      return {
+        refusal() {
+          throw error;
+        },
+      };
+    }
+  };
+
+  const { messages } = request;
+  const whole = await send(messages);
+  if (!whole.refusal) return whole.reply as Reply | Halt;
+
+  const requests = [...messages.keys()].filter((at) => isRequest(messages[at] as Message));
+  const end = requests.at(-fresh) ?? 0;
+  const replies = [...messages.keys()].filter((at) => messages[at]?.role === 'assistant');
+  const lastReply = replies.at(-1 - declined) ?? -1;
+  const lastRequest = requests.findLast((at) => at < lastReply) ?? 0;
+  // What the server has never accepted; then the reply before that; then all of that reply's turn.
+  for (const start of new Set([lastReply + 1, lastReply, lastRequest])) {
+    if (start < 0 || start >= end) continue;
+    const standIns = messages.slice(start, end).map((message) => standInFor(message, prompts.withheld));
+    ctx.emit({ type: 'retry', reason: 'The server refused the history.', delay: 0 });
+    const { reply } = await send(messages.toSpliced(start, standIns.length, ...standIns));
+    if (!reply) continue;
+    if (reply instanceof Halt) return reply;
+    await ctx.record({ type: 'withheld', messages: Object.fromEntries(standIns.map((held, i) => [start + i, held])) });
+    const message = `The server refuses an earlier turn, so the model no longer sees ${standIns.length} of its messages.`;
+    ctx.emit({ type: 'warning', message });
+    return reply;
+  }
+  return whole.refusal();
+}
+
+/** Each message keeps its place and its role, so that calls and results stay paired. */
+function standInFor(message: Message, content: string): Message {
+  if (message.role === 'tool') return { role: 'tool', tool_call_id: message.tool_call_id, content };
+  if (message.role !== 'assistant') return note(content);
+  const tool_calls = callsOf(message).map(({ id, type, function: { name } }) => ({
+    id,
+    type,
+    function: { name, arguments: '{}' },
+  }));
+  return { role: 'assistant', content, ...(tool_calls.length > 0 && { tool_calls }) };
+}
