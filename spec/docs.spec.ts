@@ -41,7 +41,7 @@ for (const page of pages()) {
 
 t.test('the API reference names every export', async (t) => {
   const reference = read('docs/api.md');
-  for (const entry of ['', '/plugins', '/progress', '/node', '/postgres', '/testing']) {
+  for (const entry of ['', '/core', '/openai', '/plugins', '/progress', '/node', '/postgres', '/testing']) {
     const names = Object.keys(await import(`deeploop${entry}`));
     t.same(
       names.filter((name) => !new RegExp(`\`(await |new )?${name}\\b`).test(reference)),

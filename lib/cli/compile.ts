@@ -3,7 +3,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { type JsonSchema, Schema } from '../core/index.ts';
+import { type JsonSchema, Schema } from '../index.ts';
 import { printable } from '../progress/index.ts';
 import { loadModule } from './agent.ts';
 import { GENERATED, NOT_COMPILED, validatorModule } from './standalone.ts';

@@ -1,6 +1,5 @@
 // Turns JSON Schemas into a module that checks them with no code generation and no imports.
 
-import { buildValidator } from '../core/ajv.ts';
 import type { JsonSchema } from '../core/index.ts';
 
 export const GENERATED = '// Written by `deeploop compile`. Do not edit.';
@@ -29,17 +28,14 @@ const UNREAD = /,schemaPath:"[^"\\]*",keyword:"[\w ]+"(?=,params:)/g;
 
 /**
  * The source of a module whose default export is a `validator` for these schemas, written by ajv's standalone mode.
- * `keyOf` gives the expression by which the module knows a schema: its JSON text, unless the caller has a better one.
  */
-export async function validatorModule(
-  schemas: readonly JsonSchema[],
-  keyOf = (json: string, _index: number) => JSON.stringify(json),
-): Promise<string> {
+export async function validatorModule(schemas: readonly JsonSchema[]): Promise<string> {
   const standalone = (await import('ajv/dist/standalone/index.js')).default.default;
+  const { buildValidator } = await import('../plugins/ajv-build.ts');
   const helpers = new Set<string>();
   const entries: string[] = [];
-  for (const [index, schema] of schemas.entries()) {
-    const { ajv, validate } = await buildValidator(schema, { code: { source: true } });
+  for (const schema of schemas) {
+    const { ajv, validate } = buildValidator(schema, { code: { source: true } });
     const code = standalone(ajv, validate)
       .replace(EXPORTS, '')
       .replace(UNREAD, '')
@@ -48,7 +44,7 @@ export async function validatorModule(
         helpers.add(`${HELPERS[name]}\n\n`);
         return name;
       });
-    entries.push(`    [${keyOf(JSON.stringify(schema), index)}, (() => {${code};return ${validate.name};})()],\n`);
+    entries.push(`    [${JSON.stringify(JSON.stringify(schema))}, (() => {${code};return ${validate.name};})()],\n`);
   }
   return `${GENERATED}
 

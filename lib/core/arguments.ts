@@ -1,14 +1,11 @@
 // A call's arguments have three forms. `input` is the JSON that passed the schema, and `value` is what the schema made
 // of it, which the tool gets. `args` is that value as JSON, which hooks, people and the journal are shown.
 
-import type { Definition } from './definition.ts';
 import type { Args } from './events.ts';
 import { copyJson, isObject, isPlain, type Plain, same, toJson } from './json.ts';
-import type { Call } from './plugin.ts';
-import type { Registered } from './tool.ts';
+import type { Call, Definition } from './plugin.ts';
 
 export interface ValidCall extends Call {
-  readonly registered: Registered;
   readonly input: unknown;
   readonly value: unknown;
   /** `args` as they were checked, since a hook may change them in place. */
@@ -17,24 +14,24 @@ export interface ValidCall extends Call {
 
 /** Throws what the model should be told, if the call must not run. */
 export async function validate({ tools, prompts }: Definition, name: string, given: unknown): Promise<ValidCall> {
-  const registered = tools.byName.get(name);
-  if (!registered) throw new Error(prompts.unknownTool(name, [...tools.byName.keys()]));
-  const verdict = await registered.schema.check(given);
+  const schema = tools.byName.get(name)?.schema;
+  if (!schema) throw new Error(prompts.unknownTool(name, [...tools.byName.keys()]));
+  const verdict = await schema.check(given);
   if (verdict.problem !== undefined) throw new Error(prompts.invalidArguments(verdict.problem));
-  return withValue({ name, registered, input: verdict.data }, verdict.value);
+  return withValue({ name, input: verdict.data }, verdict.value);
 }
 
-function withValue({ name, registered, input }: Pick<ValidCall, 'name' | 'registered' | 'input'>, value: unknown) {
-  const shown = registered.schema.validatesItself ? show(value, input) : input;
+function withValue({ name, input }: Pick<ValidCall, 'name' | 'input'>, value: unknown): ValidCall {
+  const shown = show(value, input);
   const args = isObject(shown) ? shown : { ...(input as Args), value: shown };
-  return { name, args, registered, input, value, json: JSON.stringify(args) };
+  return { name, args, input, value, json: JSON.stringify(args) };
 }
 
 /** A part that JSON cannot show, such as an object with private fields, is shown as the input that it was made from. */
 function show(value: unknown, input: unknown): unknown {
   try {
     if (isPlain(value)) return mapPlain(value, (key) => show(value[key], (input as Plain | undefined)?.[key]));
-    if (value === undefined || typeof value === 'string') return value;
+    if (value === undefined || value === input) return value;
     const json = toJson(value);
     if (json !== '{}') return JSON.parse(json);
   } catch {}
@@ -49,8 +46,8 @@ export const pinned = (call: ValidCall, shown: Args): ValidCall =>
 export async function revised(agent: Definition, call: ValidCall, { name, args }: Call): Promise<ValidCall> {
   const [before, after] = [JSON.parse(call.json), copyJson(args)];
   if (name === call.name && same(after, before)) return withValue(call, call.value);
-  const fresh = await validate(agent, name, where(after, before, copyJson(call.input), after));
-  if (name !== call.name || !call.registered.schema.validatesItself) return fresh;
+  const fresh = await validate(agent, name, where(after, before, call.input, after));
+  if (name !== call.name) return fresh;
   // What the schema makes anew each time stays as it was. What it derives from a changed part follows the change.
   const again = await validate(agent, name, call.input);
   const steady = where(again.args, before, fresh.value, call.value);
@@ -65,6 +62,13 @@ function where(a: unknown, b: unknown, kept: unknown, other: unknown): unknown {
   // JSON cannot stand in for an instance of a class, though a date can be made from it.
   if (typeof kept !== 'object' || !kept || isPlain(kept)) return other;
   return kept instanceof Date && other ? new Date(other as string) : kept;
+}
+
+/** Whether the schema made no more of an edit than the person can expect. A text that became a list is no surprise. */
+export function isAsEdited(made: unknown, edit: unknown, shown: unknown): boolean {
+  if (edit === undefined) return same(made, shown);
+  if (!isPlain(made) || !isPlain(edit)) return made === edit || typeof made !== typeof edit;
+  return Object.keys(made).every((key) => isAsEdited(made[key], edit[key], (shown as Plain | undefined)?.[key]));
 }
 
 function mapPlain(source: Plain, valueAt: (key: string) => unknown): unknown {

@@ -1,70 +1,152 @@
-// Running a turn's tool calls. Each gets exactly one result or stays open, and none runs twice.
+// A reply's tool calls. Each gets exactly one result or stays open, and none runs twice.
 
-import { revised, type ValidCall, validate } from './arguments.ts';
-import { type Consent, consentTo, guardsFor, judge } from './asks.ts';
-import { oneHalt, type Place, PlaceContext } from './context.ts';
-import type { CorePrompts } from './definition.ts';
-import { Failure, failed, messageOf } from './errors.ts';
-import { errorText } from './history.ts';
-import { wrap } from './hooks.ts';
-import { isThenable, parseExactly, toText } from './json.ts';
-import { type Call, Halt, type ToolResult } from './plugin.ts';
+import { isAsEdited, pinned, revised, type ValidCall, validate } from './arguments.ts';
+import { type Fact, type Failed, Failure, failed, messageOf, type Paused } from './events.ts';
+import {
+  type Consent,
+  halt,
+  judge,
+  merged,
+  type Place,
+  PlaceContext,
+  stopOf,
+  type Thread,
+  TOOL,
+  wrap,
+} from './hooks.ts';
+import { copyJson, isObject, isThenable, parseExactly, parseJson, toText } from './json.ts';
+import type { Reply, ToolCall } from './model.ts';
+import { type Call, type CorePrompts, Halt, type Tool, type ToolResult } from './plugin.ts';
 import { Scope } from './scope.ts';
 import type { OpenCall } from './state.ts';
-import type { Thread } from './thread.ts';
-import { mustFollow, type Tool } from './tool.ts';
 
-/** Checks the open calls, then starts them in order and runs them side by side. If any halted, gives one halt for all. */
-export async function runCalls(thread: Thread, scope: Scope): Promise<Halt | undefined> {
+type Stop = Paused | Failed;
+
+/** A model's reply as an event. Calls are keyed by turn and index, since providers repeat and omit their own ids. */
+export function replyEvent(reply: Reply, { agentId, state, agent: { prompts } }: Thread): Fact {
+  const { tool_calls, ...rest } = reply.message;
+  const { stopped, origin } = reply;
+  const given = stopped === 'refused' ? [] : (tool_calls ?? []);
+  const claim = idClaimer(state.wireIds);
+  const toolCalls: ToolCall[] = [];
+  const calls = given.map((call, index) => {
+    const callId = `${agentId}/${state.turns}.${index}`;
+    // The call that a token limit interrupted is suspect even if it parses.
+    const cutOff = stopped === 'truncated' && index === given.length - 1;
+    const json = cutOff ? undefined : objectJson(call.function.arguments);
+    toolCalls.push(fitCall(call, claim(call.id), json));
+    if (json) return { callId };
+    return {
+      callId,
+      fault: cutOff ? prompts.cutOffCall : prompts.brokenCall(`${call.function.arguments}`.slice(0, 300)),
+    };
+  });
+  const message = calls.length ? { ...rest, tool_calls: toolCalls } : rest;
+  return { type: 'reply', message, calls, ...(stopped && { stopped }), ...(origin && { origin }) };
+}
+
+/** One call with broken JSON or no name in a history makes some servers refuse every later request. */
+export function fitCall(call: ToolCall, id: string, json = '{}'): ToolCall {
+  return { ...call, id, type: 'function', function: { name: call.function.name || 'unnamed', arguments: json } };
+}
+
+/** The arguments as the text of a JSON object, if they are one. Blank means none; some servers encode twice. */
+export function objectJson(given: unknown): string | undefined {
+  if (isObject(given)) return JSON.stringify(given);
+  const text = String(given ?? '').trim();
+  const value = text ? parseJson(text) : null;
+  if (typeof value === 'string') return objectJson(value);
+  return value === null ? '{}' : isObject(value) ? text : undefined;
+}
+
+/** Keeps a provider's id unless it is missing or taken. */
+export function idClaimer(used: ReadonlySet<string>): (id: string) => string {
+  const claimed = new Set<string>();
+  return (given) => {
+    let id = given;
+    for (let n = used.size + claimed.size; !id || used.has(id) || claimed.has(id); n++) {
+      // Some templates read the tool's name from ids like `ls:0`. Nine alphanumerics suit all the others.
+      id = /:\d+$/.test(given) ? given.replace(/\d+$/, String(n)) : `call${n.toString(36).padStart(5, '0')}`;
+    }
+    claimed.add(id);
+    return id;
+  };
+}
+
+/** Checks the open calls, then starts them in order and runs them side by side. Gives an ending if any stays open. */
+export async function runCalls(thread: Thread, scope: Scope): Promise<Stop | undefined> {
   const open = [...thread.state.calls.values()].filter((call) => call.result === undefined);
-  const checked = await Promise.all(open.map((call) => check(thread, call).catch(errorResult)));
-  const ordered: { tool: Tool; halt: Promise<Halt | undefined> }[] = [];
+  const checked = await Promise.all(open.map((call) => check(thread, call).catch(outcomeOf)));
+  const ordered: { tool: Tool; stop: Promise<Stop | undefined> }[] = [];
 
-  async function settle(call: OpenCall, state: (typeof checked)[number], earlier: typeof ordered) {
-    const held = earlier.length > 0 && (await Promise.all(earlier.map(({ halt }) => halt))).some(Boolean);
-    const place = { thread, scope, id: call.callId, halts: [] };
-    const outcome = 'call' in state ? await wrapped({ ...place, scope: new Scope(scope) }, state, held) : state;
-    if (outcome instanceof Halt) return outcome;
+  async function settle(call: OpenCall, state: Consent | ToolResult | Stop, earlier: typeof ordered) {
+    const held = earlier.length > 0 && (await Promise.all(earlier.map(({ stop }) => stop))).some(Boolean);
+    const outcome =
+      'call' in state
+        ? await wrapped({ thread, scope: new Scope(scope), id: call.callId, stops: [], consent: state }, held)
+        : state;
+    if ('status' in outcome) return outcome;
     await finish(thread, call, outcome);
   }
 
-  const halts = await Promise.all(
+  const stops = await Promise.all(
     open.map((call, index) => {
       const tool = thread.agent.tools.byName.get(call.toolCall.function.name)?.tool;
       const shares = tool?.reads || tool?.writes;
-      const earlier = shares ? ordered.filter((other) => mustFollow(tool, other.tool)) : [];
-      const halt = settle(call, checked[index] as Consent, earlier);
-      if (shares) ordered.push({ tool, halt });
-      return halt;
+      const earlier = shares ? ordered.filter((other) => conflict(tool, other.tool) || conflict(other.tool, tool)) : [];
+      const stop = settle(call, checked[index] as Consent, earlier);
+      if (shares) ordered.push({ tool, stop });
+      return stop;
     }),
   );
   scope.throwIfCancelled();
-  return oneHalt(halts.filter((halt) => !!halt));
+  return merged(stops.filter((stop) => !!stop));
 }
 
-/** Throws what the model should be told, if the call must not run. */
-async function check(thread: Thread, open: OpenCall): Promise<Consent | Halt> {
-  const { prompts, tools } = thread.agent;
-  const { toolCall, fault, progress, asks } = open;
-  const { name } = toolCall.function;
-  if (fault) throw new Error(fault);
-  if (progress === 'started' && !tools.byName.get(name)?.tool.replayable) throw new Error(prompts.interrupted);
-  // The core applies answers, so that they hold even in a process that lacks the plugin that asked.
-  for (const { answer } of asks)
-    if (answer?.decision === 'reject') throw new Error(prompts.rejected(answer.message ?? ''));
-  const waiting = asks.flatMap(({ ask, answer }) => (answer ? [] : ask));
-  if (waiting.length) return new Halt({ status: 'paused', asks: waiting });
-  const call = await validate(thread.agent, name, parseExactly(toolCall.function.arguments));
-  return asks.length ? consentTo(thread, open, call) : { call, grants: [], guards: [] };
-}
+const conflict = ({ writes }: Tool, other: Tool): boolean => !!writes && [other.reads, other.writes].includes(writes);
 
 /**
- * Whatever goes wrong with a call is its result. Only a pause, a cancellation or a `Failure` leaves it open.
- * A call that is `held` behind one that halted meets the hooks, so that a person gets all the asks at once, but never runs.
+ * Throws what the model should be told, if the call must not run. The core applies answers itself, so that they hold
+ * even in a process that lacks the plugin that asked.
  */
-async function wrapped(outside: Place, consent: Consent, held: boolean): Promise<ToolResult | Halt> {
-  const place = { ...outside, consent };
-  const forms = [consent.call];
+async function check(thread: Thread, { callId, toolCall, fault, progress, asks }: OpenCall): Promise<Consent | Stop> {
+  const { agent } = thread;
+  const { name } = toolCall.function;
+  if (fault) throw new Error(fault);
+  if (progress === 'started' && !agent.tools.byName.get(name)?.tool.replayable)
+    throw new Error(agent.prompts.interrupted);
+  for (const { answer } of asks)
+    if (answer?.decision === 'reject') throw new Error(agent.prompts.rejected(answer.message ?? ''));
+  const waiting = asks.flatMap(({ ask, answer }) => (answer ? [] : ask));
+  if (waiting.length) return { status: 'paused', asks: waiting };
+
+  let call = await validate(agent, name, parseExactly(toolCall.function.arguments));
+  const grants = [];
+  for (const { ask, by, settled, answer } of asks) {
+    const shown = { name: ask.tool, args: ask.args, by };
+    if (settled) call = pinned(call, settled);
+    if (answer?.decision === 'approve') grants.push({ ...shown, answer });
+    if (answer?.decision !== 'edit') continue;
+    try {
+      call = await revised(agent, call, { name, args: answer.args });
+    } catch (error) {
+      thread.stage({ type: 'asked', id: ask.id, callId, ...shown, settled });
+      thread.run.refusal ??= refusedAnswer(ask.id, `${messageOf(error)}. The ask is still open`);
+      return { status: 'paused', asks: [ask] };
+    }
+    if (isAsEdited(call.args, answer.args, ask.args)) grants.push({ ...shown, answer, args: copyJson(call.args) });
+  }
+  return { call, grants, guards: [] };
+}
+
+export const refusedAnswer = (id: string, why: string): Failure =>
+  new Failure('config', `The answer to "${id}" was not taken: ${why}.`);
+
+type CallPlace = Required<Place>;
+
+/** A call that is `held` behind one that stopped meets the hooks, so that a person gets all asks at once, but never runs. */
+async function wrapped(place: CallPlace, held: boolean): Promise<ToolResult | Stop> {
+  const forms = [place.consent.call];
   const formOf = (call: Call) => forms.findLast(({ args }) => args === call.args) as ValidCall;
 
   /** What a hook passes on is validated before the next one sees it. */
@@ -81,16 +163,52 @@ async function wrapped(outside: Place, consent: Consent, held: boolean): Promise
   };
 
   try {
-    const { name, args } = consent.call;
+    const { name, args } = place.consent.call;
     const result = await wrap('wrapTool', place, { name, args }, innermost, recheck);
-    if (result instanceof Halt || typeof result.content === 'string') return oneHalt(place.halts, result) ?? result;
+    const { content, isError } = result as ToolResult;
+    if (result instanceof Halt || typeof content === 'string') return stopOf(place, result) ?? { content, isError };
     throw new Failure('plugin', 'A wrapTool hook must return { content }, with a text.');
   } catch (cause) {
-    if (place.scope.reason || cause instanceof Failure) return new Halt(failed(cause));
-    return oneHalt(place.halts) ?? errorResult(cause);
+    return place.scope.reason || cause instanceof Failure ? failed(cause) : (stopOf(place) ?? errorResult(cause));
   } finally {
     place.scope.close();
   }
+}
+
+/** Innermost of the tool wrappers: the marker is written after any approval, and before the effect. */
+async function execute(place: CallPlace, call: ValidCall, held: boolean): Promise<ToolResult | Halt> {
+  const { thread, id, consent } = place;
+  const { prompts, toolTimeout, tools } = thread.agent;
+  const { name, args, value } = call;
+  // A hook that judged or asked about another form of the call must accept this one too.
+  const unfiltered = consent.grants.filter(({ by }) => !consent.guards.some((guard) => guard.by === by));
+  for (const guard of [...consent.guards, ...unfiltered.map(({ by }) => ({ by, filter: () => true }))]) {
+    const isJudged = 'judged' in guard && guard.judged?.args === args;
+    if (guard.by !== TOOL && !isJudged && !stopOf(place)) await judge(place, guard, call);
+  }
+  if (held || stopOf(place)) return halt(place, { status: 'paused', asks: [] });
+
+  const scope = new Scope(place.scope);
+  let outcome: ToolResult | Halt;
+  try {
+    scope.throwIfCancelled();
+    await thread.commit({ type: 'tool.started', callId: id, name, args });
+    scope.throwIfCancelled();
+
+    const { tool, owner } = tools.byName.get(name) as { tool: Tool; owner: number };
+    let output = tool.run(value, new PlaceContext({ ...place, scope }, owner, call, true));
+    if (isThenable(output)) output = await scope.within(output, tool.timeout ?? toolTimeout, prompts.timedOut);
+    outcome = output instanceof Halt ? output : resultOf(output, prompts);
+  } catch (cause) {
+    place.scope.throwIfCancelled();
+    if (cause instanceof Failure) throw cause;
+    outcome = errorResult(cause);
+  } finally {
+    scope.close();
+  }
+  const stop = stopOf(place, outcome);
+  if (stop) thread.stage({ type: 'tool.halted', callId: id });
+  return stop ? halt(place, stop) : outcome;
 }
 
 function finish(thread: Thread, { callId, toolCall, asks }: OpenCall, result: ToolResult): Promise<void> {
@@ -102,43 +220,6 @@ function finish(thread: Thread, { callId, toolCall, asks }: OpenCall, result: To
   return thread.commit({ type: 'tool.finished', callId, name, content, ...(result.isError && { isError: true }) });
 }
 
-/** Innermost of the tool wrappers: the marker is written after any approval, and before the effect. */
-async function execute(
-  place: Place & { consent: Consent },
-  call: ValidCall,
-  held: boolean,
-): Promise<ToolResult | Halt> {
-  const { thread, id, halts } = place;
-  const { prompts, toolTimeout } = thread.agent;
-  const { name, args, value, registered } = call;
-  for (const guard of guardsFor(place.consent, call)) if (!halts.length) await judge(place, guard, call);
-  if (held && !halts.length) halts.push(new Halt({ status: 'paused', asks: [] }));
-  if (halts.length) return oneHalt(halts) as Halt;
-
-  const scope = new Scope(place.scope);
-  let outcome: ToolResult | Halt;
-  try {
-    scope.throwIfCancelled();
-    await thread.commit({ type: 'tool.started', callId: id, name, args });
-    scope.throwIfCancelled();
-
-    const { tool, owner } = registered;
-    const timeout = tool.timeout ?? toolTimeout;
-    let output = tool.run(value, new PlaceContext({ ...place, scope, inTool: true }, owner, call));
-    if (isThenable(output)) output = await scope.within(output, timeout, prompts.timedOut);
-    outcome = output instanceof Halt ? output : resultOf(output, prompts);
-  } catch (cause) {
-    place.scope.throwIfCancelled();
-    if (cause instanceof Failure) throw cause;
-    outcome = errorResult(cause);
-  } finally {
-    scope.close();
-  }
-  const halt = oneHalt(halts, outcome);
-  if (halt) thread.stage({ type: 'tool.halted', callId: id });
-  return halt ?? outcome;
-}
-
 /** A result that cannot be written down is no error, since an error would invite the model to repeat the effect. */
 function resultOf(output: unknown, prompts: CorePrompts): ToolResult {
   try {
@@ -148,4 +229,9 @@ function resultOf(output: unknown, prompts: CorePrompts): ToolResult {
   }
 }
 
+export const errorText = (message: string): string => `Error: ${message}`;
+
 const errorResult = (cause: unknown): ToolResult => ({ content: errorText(messageOf(cause)), isError: true, cause });
+
+const outcomeOf = (cause: unknown): ToolResult | Stop =>
+  cause instanceof Failure ? failed(cause) : errorResult(cause);

@@ -1,6 +1,7 @@
-import type { ErrorCode } from './errors.ts';
-import type { AssistantMessage, Message } from './messages.ts';
-import type { Reply, Tokens } from './model.ts';
+// What can happen in a run, and how an agent can end.
+
+import { isObject, toText } from './json.ts';
+import type { AssistantMessage, LiveEvent, Message, OneOf, Reply, Tokens } from './model.ts';
 
 /** The events that a journal keeps, by type. A plugin that records its own adds them by declaration merging. */
 export interface StoredEvents {
@@ -30,20 +31,8 @@ export interface StoredEvents {
   delivered: object;
 }
 
-/** The events that only listeners get. */
-export interface LiveEvents {
-  text: { text: string };
-  reasoning: { text: string };
-  /** The model call starts over: drop the text and reasoning that it has streamed. */
-  retry: { reason: string; delay: number };
-  warning: { message: string };
-}
-
-type OneOf<Events> = { [Type in keyof Events]: { type: Type } & Events[Type] }[keyof Events];
-
 /** An event before the run adds its source. */
 export type Fact = OneOf<StoredEvents>;
-export type LiveEvent = OneOf<LiveEvents>;
 
 export interface Source {
   /** Agent names from the root, as `['main', 'coder']`. */
@@ -73,3 +62,49 @@ export type Paused = { status: 'paused'; asks: readonly Ask[] };
 /** `lastText` is the last thing that the model said. `cause` is never stored. */
 export type Failed = { status: 'failed'; code: ErrorCode; message: string; lastText?: string; cause?: unknown };
 export type Ending = Done | Paused | Failed;
+
+export type ErrorCode =
+  | 'model' // the endpoint failed, and retrying did not or could not help
+  | 'max_steps'
+  | 'loop'
+  | 'budget'
+  | 'no_answer'
+  | 'unverified' // the work kept failing the check of verify()
+  | 'truncated'
+  | 'refused'
+  | 'aborted'
+  | 'journal'
+  | 'limit' // only for a sub-agent
+  | 'config' // a malformed schema, input or answer
+  | 'plugin'; // a hook threw
+
+/** A failed ending in the form that a hook or a tool can throw. */
+export class Failure extends Error {
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** Gives a code to an error that has none. */
+export const coded = (code: ErrorCode, cause: unknown, prefix = ''): Failure =>
+  cause instanceof Failure ? cause : new Failure(code, prefix + messageOf(cause), { cause });
+
+/** The ending that a thrown error causes. */
+export function failed(error: unknown): Failed {
+  const { code, message, cause } = coded('plugin', error, 'A plugin threw: ');
+  return { status: 'failed', code, message, cause };
+}
+
+/** The message of whatever was thrown, Error or not. Never a stack trace. */
+export function messageOf(thrown: unknown): string {
+  if (isObject(thrown) && typeof thrown.message === 'string')
+    return thrown.message || String(thrown.code ?? thrown.name);
+  try {
+    return toText(thrown) || String(thrown);
+  } catch {
+    return 'an object that has no message';
+  }
+}

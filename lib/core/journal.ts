@@ -1,4 +1,4 @@
-import type { StoredEvent } from './events.ts';
+import { coded, type Failure, type StoredEvent } from './events.ts';
 
 /** Keeps the events of one conversation, its sub-agents' included. */
 export interface Journal {
@@ -9,7 +9,7 @@ export interface Journal {
 }
 
 export interface JournalWriter {
-  /** What was stored when the journal was opened. */
+  /** What was stored when it was opened. If these are the objects that were appended, only the new ones are folded. */
   readonly events: readonly StoredEvent[];
   /** Resolves once the events are durable. Calls never overlap, and none follows one that failed. */
   append(events: readonly StoredEvent[]): Promise<void> | void;
@@ -51,4 +51,50 @@ export function memoryJournal(saved?: SavedJournal): Journal & { toJSON(): Saved
       };
     },
   };
+}
+
+/**
+ * The serial commit: one write at a time, in order, and events staged during one write go out together in the next.
+ * Nothing is written after a failure, so the journal always holds a prefix of the run. No method rejects, so that
+ * failure cannot be caught and passed off as a tool's.
+ */
+export function serialWriter(
+  journal: JournalWriter,
+  onWritten: (event: StoredEvent) => void,
+  onFailure: (failure: Failure) => void,
+) {
+  let staged: StoredEvent[] = [];
+  let written = Promise.resolve();
+  let [isQueued, isBroken] = [false, false];
+
+  function fail(error: unknown): void {
+    if (!isBroken) onFailure(coded('journal', error, 'The journal could not be written. '));
+    isBroken = true;
+  }
+
+  /** Not async, so that a journal that writes at once costs no further promise. */
+  function write(): Promise<void> | undefined {
+    const events = staged;
+    [staged, isQueued] = [[], false];
+    if (isBroken) return;
+    const announce = () => events.forEach(onWritten);
+    try {
+      const writing = journal.append(events);
+      if (writing?.then) return writing.then(announce, fail);
+      announce();
+    } catch (error) {
+      fail(error);
+    }
+  }
+
+  function flush(): Promise<void> {
+    if (staged.length && !isQueued) [isQueued, written] = [true, written.then(write)];
+    return written;
+  }
+
+  const close = () =>
+    flush()
+      .then(() => journal.close())
+      .catch(fail);
+  return { stage: (event: StoredEvent) => staged.push(event), flush, close };
 }

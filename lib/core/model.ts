@@ -1,6 +1,26 @@
-import type { LiveEvent } from './events.ts';
-import type { AssistantMessage, Message } from './messages.ts';
+// What goes to a model and comes back. Histories are plain Chat Completions messages, and a message never changes.
+
 import type { JsonSchema } from './schema.ts';
+
+export type Content = string | readonly { readonly type: string; readonly text?: string }[];
+
+export interface ToolCall {
+  readonly id: string;
+  readonly type: 'function';
+  readonly function: { readonly name: string; readonly arguments: string };
+}
+
+/** May also hold a provider's reasoning fields, under the provider's own names. */
+export interface AssistantMessage {
+  readonly role: 'assistant';
+  readonly content?: Content | null;
+  readonly tool_calls?: readonly ToolCall[];
+}
+
+export type Message =
+  | { readonly role: 'system' | 'developer' | 'user'; readonly content: Content }
+  | { readonly role: 'tool'; readonly tool_call_id: string; readonly content: Content }
+  | AssistantMessage;
 
 /** A model is a function from a request to one reply. It does its own retrying, and stops when `signal` aborts. */
 export interface Model {
@@ -26,14 +46,6 @@ export interface ModelRequest {
   readonly onSend?: (request: ModelRequest) => void;
 }
 
-export const whenSent = (request: ModelRequest, listener: (sent: ModelRequest) => void): ModelRequest => ({
-  ...request,
-  onSend(sent) {
-    request.onSend?.(sent);
-    listener(sent);
-  },
-});
-
 /** What the next reply may be. The model is still shown all of the request's `tools`, so its prompt cache holds. */
 export interface Guide {
   /** The calls that are open to it, with parameters as narrow as you like. All of the request's by default. */
@@ -53,6 +65,18 @@ export interface ModelIO {
   /** Absent when nobody listens. */
   readonly emit?: (event: LiveEvent) => void;
 }
+
+/** The events that only listeners get. */
+export interface LiveEvents {
+  text: { text: string };
+  reasoning: { text: string };
+  /** The model call starts over: drop the text and reasoning that it has streamed. */
+  retry: { reason: string; delay: number };
+  warning: { message: string };
+}
+
+export type OneOf<Events> = { [Type in keyof Events]: { type: Type } & Events[Type] }[keyof Events];
+export type LiveEvent = OneOf<LiveEvents>;
 
 export interface Reply {
   /** Call ids and arguments may be as the model wrote them: the core checks both. */
@@ -94,3 +118,39 @@ export class ModelError extends Error {
     this.status = status;
   }
 }
+
+/** What a message says to its reader: its text, less any reasoning. */
+export function textOf({ role, content }: Message): string {
+  const text =
+    typeof content === 'string'
+      ? content
+      : (content ?? []).map((part) => (part.type === 'text' ? part.text : '')).join('');
+  return role === 'assistant' ? withoutThinking(text) : text;
+}
+
+/** The tags around reasoning that arrives in the content: `think` for most models, `thought` for Gemma. */
+export const THINKING_TAGS = ['think', 'thinking', 'thought'];
+
+/** Only a leading block is reasoning. Some chat templates open it in the prompt, so the first tag may be missing. */
+function withoutThinking(text: string): string {
+  const opened = /^\s*<(\w+)>/.exec(text)?.[1] ?? '';
+  const tag = THINKING_TAGS.includes(opened) ? opened : 'think';
+  const close = text.indexOf(`</${tag}>`);
+  const before = close < 0 ? text : text.slice(0, close);
+  const after = close < 0 ? '' : text.slice(close + `</${tag}>`.length);
+  const thought = tag === opened || (before.endsWith('\n') && after.startsWith('\n') && !before.includes('<think>'));
+  return thought ? after.trimStart() : text;
+}
+
+export const isSystem = ({ role }: Message): boolean => role === 'system' || role === 'developer';
+
+export const callsOf = (message: Message): readonly ToolCall[] =>
+  (message.role === 'assistant' && message.tool_calls) || [];
+
+const NOTE = '<runtime-note>';
+
+/** The runtime speaks in marked user messages, because many chat templates refuse a second system message. */
+export const note = (text: string): Message => ({ role: 'user', content: `${NOTE}${text}</runtime-note>` });
+
+/** Whether the user wrote this message. */
+export const isRequest = (message: Message): boolean => message.role === 'user' && !textOf(message).startsWith(NOTE);

@@ -1,17 +1,35 @@
-import type { Place } from './context.ts';
-import type { Definition } from './definition.ts';
-import { Failure, failed, messageOf } from './errors.ts';
-import type { AgentEvent, Answer, Ending, Fact, Source, StoredEvent } from './events.ts';
-import { type Input, messagesOf } from './input.ts';
-import { type Journal, memoryJournal } from './journal.ts';
-import { copyJson } from './json.ts';
+// One `run` or `resume`. It holds the journal, and is the one write path for every thread in the tree.
+
+import { errorText, refusedAnswer } from './calls.ts';
+import {
+  type AgentEvent,
+  type Answer,
+  coded,
+  type Ending,
+  type Fact,
+  Failure,
+  failed,
+  messageOf,
+  type Source,
+  type StoredEvent,
+} from './events.ts';
+import { blame, type Run, type Thread } from './hooks.ts';
+import { type Journal, memoryJournal, serialWriter } from './journal.ts';
+import { copyJson, isObject, same } from './json.ts';
 import { runThread } from './loop.ts';
-import { Halt } from './plugin.ts';
+import { isSystem, type Message } from './model.ts';
+import type { CorePrompts, Definition, Input, Plugin } from './plugin.ts';
 import { Scope } from './scope.ts';
-import type { Start } from './start.ts';
-import { Thread } from './thread.ts';
-import { reduceTree, Tree } from './tree.ts';
-import { SerialWriter } from './writer.ts';
+import {
+  initialState,
+  initialTree,
+  type OpenCall,
+  reduce,
+  reduceTree,
+  resultMessage,
+  type State,
+  type Tree,
+} from './state.ts';
 
 export interface RunOptions {
   signal?: AbortSignal;
@@ -34,156 +52,253 @@ const GRACE = 200;
 /** And for its journal: longer, since a run that ends with the journal still held cannot be resumed at once. */
 const JOURNAL_GRACE = 2000;
 
-/** These failures are the whole tree's, so the call that spawned the failed agent stays open for a resume. */
-const HALTS_TREE = ['aborted', 'journal', 'budget'];
+/** What is the same for all the runs of one agent. */
+export interface Host extends Pick<Run, 'estimate'> {
+  readonly agent: Definition;
+  /** The root's fold of a journal, kept by its last event, so that the next run folds only what follows. */
+  readonly folds: WeakMap<StoredEvent, Pick<Thread, 'state' | 'own'> & { tree: Tree; length: number }>;
+  messagesOf(input: Input, prompts: CorePrompts): Message[] | Promise<Message[]>;
+}
 
-/** One `run` or `resume`: it holds the journal, and is the one write path for every thread in the tree. */
-export class Run {
-  readonly tree = new Tree();
-  readonly scope = new Scope();
-  readonly options: RunOptions;
-  readonly journal: Journal;
-  root: Thread | undefined;
-  /** An answer that was found invalid only once its call was reached. The run pauses again, and then fails with this. */
-  refusal: Failure | undefined;
-  readonly #threads = new Map<string, Thread>();
-  /** The events of threads that this run has not reached yet. */
-  readonly #backlog = new Map<string, StoredEvent[]>();
+export function createRun(host: Host, { signal, onEvent, journal = memoryJournal(), stopAt = Infinity }: RunOptions) {
+  const scope = new Scope();
+  const tree = initialTree();
+  const threads = new Map<string, Thread>();
   /** Who spawned each child in this run, and with what input. */
-  readonly #claims = new Map<string, string>();
-  readonly #sentEarly: string[] = [];
-  #writer: SerialWriter | undefined;
-  #ended = false;
+  const claims = new Map<string, string>();
+  const sentEarly: string[] = [];
+  let root: Thread | undefined;
+  let writer: ReturnType<typeof serialWriter> | undefined;
+  /** The journal or a reducer has failed, so the state no longer matches the stored events. */
+  let [writeFailure, isSpoilt]: [Failure?, boolean?] = [];
+  let [length, last]: [number, StoredEvent?] = [0];
+  let ended = false;
 
-  constructor(options: RunOptions) {
-    this.options = options;
-    this.journal = options.journal ?? memoryJournal();
-  }
+  const flush = () => writer?.flush() as Promise<void>;
+  const run: Run = {
+    tree,
+    journal,
+    isLate: () => Date.now() >= Number(stopAt),
+    isHeard: !!onEvent,
+    flush,
+    estimate: host.estimate,
+    spawn,
+  };
 
-  get outOfTime(): boolean {
-    return this.options.stopAt !== undefined && Date.now() >= Number(this.options.stopAt);
-  }
-
-  /** Takes the root agent to an ending, once it is `ready`. Never rejects: a failure is an ending too. */
-  async execute(agent: Definition, start: Start, ready: Promise<unknown>): Promise<Ending> {
-    const stopFollowing = this.scope.follow(this.options.signal, aborted);
-    let ending: Ending;
+  function publish(event: AgentEvent): void {
     try {
-      await ready;
-      const root = await this.scope.race(this.#open(agent), JOURNAL_GRACE);
-      this.root = root;
-      try {
-        start(root);
-      } finally {
-        for (const text of this.#sentEarly) root.stage({ type: 'sent', text });
-      }
-      ending = await this.scope.race(runThread(root, this.scope), GRACE);
-    } catch (error) {
-      ending = failed(error);
-    }
-    this.#ended = true;
-    this.scope.close();
-    if (this.#writer) await this.scope.race(this.#writer.close(), JOURNAL_GRACE).catch(() => {});
-    stopFollowing();
-    const failure = this.#writer?.failure ?? this.refusal;
-    return failure ? failed(failure) : ending;
-  }
-
-  /** A child that the journal already knows goes on from its events. */
-  async spawn(from: Place, wanted: { id: string; by: string }, agent: Definition, input: Input) {
-    const { by } = wanted;
-    const claim = by + JSON.stringify(input);
-    let agentId = wanted.id;
-    while (this.#isAnothers(agentId, by, claim)) agentId += '+';
-    this.#claims.set(agentId, claim);
-
-    const path = [...from.thread.path, agent.name];
-    const thread = this.#threads.get(agentId) ?? this.#addThread(agent, { agentId, path }, from.id);
-    if (!thread.state.inputs) thread.stage({ type: 'input', messages: messagesOf(input, agent.prompts), by });
-    const scope = new Scope(from.scope);
-    const ending = await runThread(thread, scope);
-    scope.close();
-    if (ending.status === 'done' || (ending.status === 'failed' && !HALTS_TREE.includes(ending.code))) return ending;
-    const halt = new Halt(ending);
-    from.halts.push(halt);
-    return halt;
-  }
-
-  /** After a resume, a child belongs to whoever spawned it, with any input, since an input may hold the time. */
-  #isAnothers(agentId: string, by: string, claim: string): boolean {
-    const [first] = this.#backlog.get(agentId) ?? [];
-    return first?.type === 'input' ? (first.by ?? by) !== by : (this.#claims.get(agentId) ?? claim) !== claim;
-  }
-
-  /** Steers the root agent. The text is journalled at once, so it outlives a pause or a crash. */
-  send(text: string): void {
-    if (typeof text !== 'string' || !text.trim()) throw new TypeError('send takes a text that is not empty.');
-    if (this.#ended || this.root?.answered) {
-      throw new Error('The run has ended, so the text was not sent. Pass it to a new run with the same journal.');
-    }
-    if (this.root) void this.root.commit({ type: 'sent', text });
-    else this.#sentEarly.push(text);
-  }
-
-  stage(fact: Fact, { path, agentId }: Source): void {
-    if (this.#ended) return;
-    const event = Object.assign({ type: fact.type, path, agentId }, fact);
-    this.#writer?.stage(event);
-    this.#fold(event);
-  }
-
-  flush(): Promise<void> {
-    return (this.#writer as SerialWriter).flush();
-  }
-
-  /** A listener gets its own copy of a stored event, and may do with it as it likes. */
-  publish(event: AgentEvent, stored = false): void {
-    try {
-      const pending = this.options.onEvent?.(stored ? copyJson(event) : event);
+      const pending = onEvent?.(event);
       if (pending instanceof Promise) pending.catch(() => {});
     } catch {
       // A listener's fault is not the run's.
     }
   }
 
-  async #open(agent: Definition): Promise<Thread> {
-    try {
-      const held = await this.journal.open();
-      if (this.#ended) await held.close();
-      this.#writer = new SerialWriter(
-        held,
-        (event) => this.options.onEvent && this.publish(event, true),
-        (failure) => this.scope.cancel(failure),
-      );
-      for (const event of held.events) this.#fold(event);
-      // Every other id in the tree extends the root's, so this one makes them all unique.
-      const agentId = held.events[0]?.agentId ?? randomId() + randomId();
-      return this.#addThread(agent, { agentId, path: [agent.name] });
-    } catch (error) {
-      throw Failure.from('journal', error, 'The journal could not be opened. ');
+  function stage(fact: Fact, { path, agentId }: Source): void {
+    if (ended) return;
+    const event = Object.assign({ type: fact.type, path, agentId }, fact);
+    writer?.stage(event);
+    fold(event);
+  }
+
+  function fold(event: StoredEvent): void {
+    length++;
+    last = event;
+    reduceTree(tree, event);
+    const thread = threads.get(event.agentId);
+    if (thread) foldInto(thread, event);
+  }
+
+  function foldInto({ state, own, agent: { plugins } }: Thread, event: StoredEvent): void {
+    reduce(state, event);
+    for (let index = 0; index < plugins.length; index++) {
+      const plugin = plugins[index] as Plugin;
+      try {
+        if (plugin.reduce) own[index] = plugin.reduce(own[index], event);
+      } catch (error) {
+        isSpoilt = true;
+        throw blame(plugin, 'reduce', error);
+      }
     }
   }
 
-  #fold(event: StoredEvent): void {
-    reduceTree(this.tree, event);
-    const thread = this.#threads.get(event.agentId);
-    if (thread) thread.fold(event);
-    else if (this.#backlog.has(event.agentId)) this.#backlog.get(event.agentId)?.push(event);
-    else this.#backlog.set(event.agentId, [event]);
-  }
-
-  #addThread(agent: Definition, source: Source, parentCall?: string): Thread {
-    const thread = new Thread(this, agent, source, parentCall);
-    for (const event of this.#backlog.get(source.agentId) ?? []) thread.fold(event);
-    this.#backlog.delete(source.agentId);
-    this.#threads.set(source.agentId, thread);
+  function addThread(agent: Definition, source: Source, parentCall?: string, from?: Pick<Thread, 'state' | 'own'>) {
+    const thread: Thread = {
+      ...source,
+      run,
+      agent,
+      parentCall,
+      state: from?.state ?? initialState(),
+      own: from?.own ?? agent.plugins.map((plugin) => plugin.initial),
+      answered: false,
+      stage: (fact) => stage(fact, source),
+      commit(fact) {
+        stage(fact, source);
+        return flush();
+      },
+      emit: (event) => publish(Object.assign({ path: source.path, agentId: source.agentId }, event)),
+    };
+    threads.set(source.agentId, thread);
+    for (const event of tree.children.get(source.agentId) ?? []) foldInto(thread, event);
     return thread;
   }
+
+  /** A child that the journal already knows goes on from its events. */
+  async function spawn(...[from, id, by, agent, input]: Parameters<Run['spawn']>): Promise<Ending> {
+    // After a resume a child belongs to its spawner with any input, since an input may hold the time.
+    const claim = by + JSON.stringify(input);
+    const spawnerOf = (agentId: string) => (tree.children.get(agentId)?.[0] as { by?: string } | undefined)?.by ?? by;
+    let agentId = id;
+    while (spawnerOf(agentId) !== by || (claims.get(agentId) ?? claim) !== claim) agentId += '+';
+    claims.set(agentId, claim);
+
+    const thread =
+      threads.get(agentId) ?? addThread(agent, { agentId, path: [...from.thread.path, agent.name] }, from.id);
+    if (!thread.state.inputs)
+      thread.stage({ type: 'input', messages: await host.messagesOf(input, agent.prompts), by });
+    const childScope = new Scope(from.scope);
+    const ending = await runThread(thread, childScope);
+    childScope.close();
+    return ending;
+  }
+
+  async function open(): Promise<Thread> {
+    try {
+      const held = await journal.open();
+      if (ended) await held.close();
+      // A listener gets its own copy of a stored event, and may do with it as it likes.
+      writer = serialWriter(
+        held,
+        (event) => onEvent && publish(copyJson(event)),
+        (failure) => {
+          writeFailure = failure;
+          scope.cancel(failure);
+        },
+      );
+      const { events } = held;
+      const known = events.findLast((event, index) => host.folds.get(event)?.length === index + 1) as StoredEvent;
+      const folded = host.folds.get(known);
+      host.folds.delete(known);
+      Object.assign(tree, folded?.tree);
+      [length, last] = [folded?.length ?? 0, known];
+      // Every other id in the tree extends the root's, so this one makes them all unique.
+      const agentId = events[0]?.agentId ?? randomId() + randomId();
+      const thread = addThread(host.agent, { agentId, path: [host.agent.name] }, undefined, folded);
+      for (const event of events.slice(length)) fold(event);
+      return thread;
+    } catch (error) {
+      throw coded('journal', error, 'The journal could not be opened. ');
+    }
+  }
+
+  function abort(cause: unknown): void {
+    const message = `The run was aborted (${messageOf(cause)}). Resume it from its journal to continue.`;
+    scope.cancel(new Failure('aborted', message, { cause }));
+  }
+
+  /** Starting and resuming differ only in the events that are staged first. It never rejects: a failure is an ending too. */
+  async function execute(start: { input: Input } | Pick<ResumeOptions, 'answers'>, prepare: () => void) {
+    // Listening to a derived signal lets any number of runs share the caller's.
+    const derived = signal && AbortSignal.any([signal]);
+    const onAbort = () => abort(signal?.reason);
+    if (derived?.aborted) onAbort();
+    derived?.addEventListener('abort', onAbort);
+    let ending: Ending;
+    try {
+      prepare();
+      const messages = 'input' in start ? await host.messagesOf(start.input, host.agent.prompts) : [];
+      root = await scope.race(open(), JOURNAL_GRACE);
+      try {
+        if ('input' in start) stageTurn(root, messages);
+        else for (const [fact, source] of answered(root, start.answers ?? {})) stage(fact, source);
+      } finally {
+        for (const text of sentEarly) root.stage({ type: 'sent', text });
+      }
+      ending = await scope.race(runThread(root, scope), GRACE);
+    } catch (error) {
+      ending = failed(error);
+    }
+    ended = true;
+    scope.close();
+    if (writer) await scope.race(writer.close(), JOURNAL_GRACE).catch(() => {});
+    derived?.removeEventListener('abort', onAbort);
+    const failure = writeFailure ?? run.refusal;
+    const keep = () =>
+      root && last && !failure && !isSpoilt && host.folds.set(last, { state: root.state, own: root.own, tree, length });
+    return { ending: failure ? failed(failure) : ending, root, tree, journal, keep };
+  }
+
+  /** Steers the root agent. The text is journalled at once, so it outlives a pause or a crash. */
+  function send(text: string): void {
+    if (typeof text !== 'string' || !text.trim()) throw new TypeError('send takes a text that is not empty.');
+    if (ended || root?.answered) {
+      throw new Error('The run has ended, so the text was not sent. Pass it to a new run with the same journal.');
+    }
+    if (root) void root.commit({ type: 'sent', text });
+    else sentEarly.push(text);
+  }
+
+  return { execute, send, abort };
 }
 
 const randomId = (): string => Math.random().toString(36).slice(2, 10);
 
-export const aborted = (cause: unknown): Failure =>
-  new Failure('aborted', `The run was aborted (${messageOf(cause)}). Resume it from its journal to continue.`, {
-    cause,
+const standIn = ({ progress }: OpenCall, prompts: CorePrompts): string =>
+  errorText(progress ? prompts.interrupted : prompts.notRun);
+
+/** The history as a caller may send it on. Open calls get stand-in results, here and not in the journal. */
+export function historyOf(state: State, prompts: CorePrompts): Message[] {
+  const open = [...state.calls.values()].map((call) => resultMessage(call, standIn(call, prompts)));
+  return state.system.concat(state.messages, open, inboxOf(state));
+}
+
+const inboxOf = ({ inbox }: State): Message[] => inbox.map((content) => ({ role: 'user', content }));
+
+/** A new turn, which gives up on any calls that the last one left open. */
+function stageTurn({ state, agent, stage }: Thread, messages: Message[]): void {
+  for (const call of [...state.calls.values()].filter(({ result }) => result === undefined)) {
+    const { name } = call.toolCall.function;
+    stage({ type: 'tool.finished', callId: call.callId, name, content: standIn(call, agent.prompts), isError: true });
+  }
+  const known = state.messages.concat(inboxOf(state));
+  const system = messages.filter(isSystem);
+  const spoken = messages.filter((message) => !isSystem(message));
+  // Only what is new is stored. A caller may send the whole history again, or retry a request that got no answer.
+  const whole = known.length > 0 && standsAt(spoken, known, 0);
+  const replaces = !whole && spoken.some(({ role }) => role === 'assistant');
+  const retries = !replaces && standsAt(known, spoken, known.length - spoken.length);
+  const repeated = whole ? known.length : retries ? spoken.length : 0;
+  // The system messages inside a repeated history are the last turn's, if others follow it.
+  const rest = messages.slice(repeated && messages.indexOf(spoken[repeated - 1] as Message) + 1);
+  const added = rest.some(isSystem) || !repeated || same(system, state.system) ? rest : [...system, ...rest];
+  if (state.inbox.length && !replaces) stage({ type: 'delivered' });
+  stage({ type: 'input', messages: added, ...(replaces && { replaces }) });
+}
+
+const standsAt = (messages: readonly Message[], part: readonly Message[], start: number): boolean =>
+  part.every((message, index) => same(message, messages[start + index]));
+
+/** All the answers are checked before any is kept. Repeating one is harmless, so a caller can retry after a crash. */
+function answered({ state, run }: Thread, answers: Record<string, Answer>): [Fact, Source][] {
+  if (!state.inputs)
+    throw new Failure('journal', 'The journal is empty, so there is nothing to resume. Check its path or id.');
+  const { asks } = run.tree;
+  return Object.entries(copyJson(answers)).flatMap(([id, answer]) => {
+    const ask = asks.get(id);
+    if (!ask)
+      throw refusedAnswer(
+        id,
+        `no ask of the user's latest turn has this id. The ids are: ${[...asks.keys()].join(', ') || 'none'}`,
+      );
+    if (!isAnswer(answer))
+      throw refusedAnswer(id, "its decision must be 'approve', 'reject', or 'edit' (the only one with args)");
+    if (!ask.answer) return [[{ type: 'answered', id, callId: ask.asked.callId, answer }, ask.asked]];
+    if (!same(ask.answer, answer)) throw refusedAnswer(id, 'it already has a different one');
+    return [];
   });
+}
+
+const isAnswer = (answer: Answer): boolean =>
+  answer?.decision === 'edit'
+    ? isObject(answer.args)
+    : ['approve', 'reject'].includes(answer?.decision) && !('args' in answer && answer.args);

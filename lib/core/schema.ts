@@ -1,5 +1,6 @@
-import { compileWithAjv } from './ajv.ts';
-import { copyJson, isThenable, parseExactly } from './json.ts';
+// Checking a value against a Standard Schema, or against a JSON Schema with the caller's validator.
+
+import { copyJson, isObject, isThenable } from './json.ts';
 import { Scope } from './scope.ts';
 
 export type JsonSchema = Record<string, unknown>;
@@ -14,7 +15,7 @@ export interface StandardSchema<Output = unknown> {
   };
 }
 
-/** One thing wrong with a value, as ajv or a Standard Schema reports it. */
+/** One thing wrong with a value, located by a list of keys or by a JSON Pointer. */
 export interface Issue {
   readonly message?: string;
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
@@ -25,81 +26,70 @@ export interface Issue {
 type Validate = (value: unknown) => Checked | Promise<Checked>;
 type Checked = { readonly value?: unknown; readonly issues?: readonly Issue[] | undefined };
 
-/** Stands in for ajv where code generation is forbidden. The check that it returns gives no issues for a valid value. */
-export type Validator = (schema: JsonSchema) => (value: unknown) => readonly Issue[];
+/** Throws for a malformed schema. The check that it returns gives no issues for a valid value. */
+export type Validator = (schema: JsonSchema) => (value: unknown) => readonly Issue[] | Promise<readonly Issue[]>;
 
 /** `data` is the JSON that passed, and `value` what the schema made of it. */
 export type Verdict = { data: unknown; value: unknown; problem?: undefined } | { problem: string };
 
-const CONSTRAINT = /^(type|properties|required|dependencies|(prefixI|i)tems|enum|const|not|if|\$ref|(all|any|one)Of)$/;
+export type Attempt = (data: unknown) => Promise<Checked & { data: unknown }>;
+/** May try again with other data, once `given` has failed with these issues. */
+export type Mend = (given: unknown, issues: readonly Issue[], attempt: Attempt) => ReturnType<Attempt>;
 
-/** A JSON Schema or a Standard Schema: what to show the model, and how to check what it sends. */
-export class Schema {
+export interface Checker {
+  /** What the model is shown. */
   readonly json: JsonSchema;
   readonly validatesItself: boolean;
-  readonly #validator: Validator | undefined;
-  readonly #timeout: number;
-  #validate: Validate | undefined;
-
-  /** `timeout` bounds an asynchronous refinement, in milliseconds. */
-  constructor(source: JsonSchema | StandardSchema, validator?: Validator, timeout = Infinity) {
-    const standard = (source as Partial<StandardSchema>)['~standard'];
-    if (standard && !standard.jsonSchema) {
-      const ways = 'Zod needs 4.2 or later, Zod Mini z.toJSONSchema(), Valibot toStandardJsonSchema()';
-      throw new TypeError(`This ${standard.vendor} schema cannot give the model a JSON Schema (${ways}).`);
-    }
-    this.json = standard?.jsonSchema?.input({ target: 'draft-2020-12' }) ?? (source as JsonSchema);
-    this.#validate = standard?.validate?.bind(standard);
-    this.validatesItself = !!this.#validate;
-    this.#validator = validator;
-    this.#timeout = timeout;
-  }
-
-  /** Rejects if the schema is malformed. */
-  async compile(): Promise<Validate> {
-    if (this.#validate) return this.#validate;
-    // Unknown keywords are ignored, so a bare list of fields would accept anything.
-    const keys = Object.keys(this.json);
-    if (keys.length && !keys.some((key) => CONSTRAINT.test(key))) {
-      throw new TypeError("A list of fields needs { type: 'object', properties: {…} } around it, or z.object(…).");
-    }
-    const issuesOf = await (this.#validator ?? compileWithAjv)(this.json);
-    this.#validate = (value) => {
-      const issues = issuesOf(value);
-      return issues.length ? { issues } : { value };
-    };
-    return this.#validate;
-  }
-
+  /** Throws if the schema is malformed. */
+  compile(): Validate;
   /** Leaves `given` untouched. */
-  async check(given: unknown): Promise<Verdict> {
-    const { data, value, issues } = await this.#mend(given);
+  check(given: unknown): Promise<Verdict>;
+}
+
+/** `timeout` bounds an asynchronous refinement, in milliseconds. */
+export function checkerOf(
+  source: JsonSchema | StandardSchema,
+  { validator, mend, timeout = Infinity }: { validator?: Validator; mend?: Mend; timeout?: number },
+): Checker {
+  const standard = (source as Partial<StandardSchema>)['~standard'];
+  if (standard && !standard.jsonSchema) {
+    const ways = 'Zod needs 4.2 or later, Zod Mini z.toJSONSchema(), Valibot toStandardJsonSchema()';
+    throw new TypeError(`This ${standard.vendor} schema cannot give the model a JSON Schema (${ways}).`);
+  }
+  const json = standard?.jsonSchema?.input({ target: 'draft-2020-12' }) ?? (source as JsonSchema);
+  let validate = standard?.validate?.bind(standard);
+  if (!validate && !validator)
+    throw new TypeError('A JSON Schema needs a validator. Pass one, or use a Standard Schema.');
+
+  function compile(): Validate {
+    if (validate) return validate;
+    const issuesOf = (validator as Validator)(json);
+    validate = (value) => {
+      const judge = (issues: readonly Issue[]) => (issues.length ? { issues } : { value });
+      const issues = issuesOf(value);
+      return isThenable(issues) ? issues.then(judge) : judge(issues);
+    };
+    return validate;
+  }
+
+  const attempt: Attempt = async (data) => {
+    const checking = compile()(copyJson(data));
+    const { value, issues } = isThenable(checking) ? await new Scope().within(checking, timeout, late) : checking;
+    return { data, value, issues };
+  };
+
+  async function check(given: unknown): Promise<Verdict> {
+    const first = await attempt(given);
+    const { data, value, issues } = first.issues && mend ? await mend(given, first.issues, attempt) : first;
     return issues ? { problem: issues.slice(0, 5).map(describe).join('; ') } : { data, value };
   }
 
-  async #mend(given: unknown): Promise<Checked & { data?: unknown }> {
-    const checking = (this.#validate ?? (await this.compile()))(copyJson(given));
-    const { value, issues } = isThenable(checking) ? await new Scope().within(checking, this.#timeout, late) : checking;
-    if (!issues) return { data: given, value };
-
-    // Models put quotes around values of every type, and send null for "none". Where that is refused, it is undone.
-    const root = { data: copyJson(given) };
-    const decoded = issues.filter((issue) => decodeAt(root, ['data', ...pathOf(issue)]) && root.data !== undefined);
-    const again = decoded.length ? await this.#mend(root.data) : { issues };
-    // A problem that the model did not make, such as a missing property that it sent as null, would mislead it.
-    const places = decoded.map(placeOf);
-    return again.issues?.some((issue) => places.includes(placeOf(issue))) ? { issues } : again;
-  }
+  return { json, validatesItself: !!validate, compile, check };
 }
 
 const late = (seconds: number): string => `The schema's check timed out after ${seconds} s.`;
 
-const placeOf = (issue: Issue): string =>
-  pathOf(issue)
-    .concat((issue.params?.missingProperty as string) ?? [])
-    .join('.');
-
-function pathOf({ path = [], instancePath }: Issue): string[] {
+export function pathOf({ path = [], instancePath }: Issue): string[] {
   const pointer = instancePath?.split('/').slice(1);
   return (
     pointer?.map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~')) ??
@@ -107,30 +97,69 @@ function pathOf({ path = [], instancePath }: Issue): string[] {
   );
 }
 
-function decodeAt(parent: unknown, [key = '', ...rest]: string[]): boolean {
-  if (typeof parent !== 'object' || !parent || !Object.hasOwn(parent, key)) return false;
-  const holder = parent as Record<string, unknown>;
-  const child = holder[key];
-  if (rest.length) return decodeAt(child, rest);
-  if (child === null) return !Array.isArray(holder) && delete holder[key];
-  const decoded = typeof child === 'string' ? decode(child) : undefined;
-  if (decoded === undefined || decoded === null || typeof decoded === 'string') return false;
-  holder[key] = decoded;
-  return true;
-}
-
-/** Nothing for a text that is not JSON, or whose number would be rounded or infinite. */
-function decode(text: string): unknown {
-  try {
-    const value = parseExactly(text);
-    return typeof value === 'number' && !(Math.abs(value) < 1e21) ? undefined : value;
-  } catch {
-    return undefined;
-  }
-}
-
 function describe(issue: Issue): string {
   const path = pathOf(issue).join('.');
   const detail = issue.params?.allowedValues ?? issue.params?.allowedValue ?? issue.params?.additionalProperty;
   return `${path && `${path}: `}${issue.message}${detail === undefined ? '' : ` (${JSON.stringify(detail)})`}`;
 }
+
+const HOLDS_SCHEMAS =
+  /^(items|prefixItems|contains|not|if|then|else|(all|any|one)Of|propertyNames|(additional|unevaluated)(Items|Properties))$/;
+const HOLDS_NAMED_SCHEMAS = /^(properties|patternProperties|dependentSchemas|\$defs|definitions)$/;
+
+/**
+ * Copies a JSON Schema, passing each schema in it through `change`, innermost first. Throws where something else
+ * stands in a schema's place: a validator would accept any value there.
+ */
+export function mapSchema(schema: unknown, change: (schema: JsonSchema) => JsonSchema, at = '#'): JsonSchema {
+  if (!isObject(schema)) throw new TypeError(`${at} must be a schema such as { type: 'string' }.`);
+  if ('~standard' in schema && at !== '#')
+    throw new TypeError(`${at} is a Standard Schema. Use one for all of it, or none.`);
+  const visit = (child: unknown, key: string) =>
+    typeof child === 'boolean' ? child : mapSchema(child, change, `${at}/${key}`);
+  const copy = { ...schema };
+  for (const [key, value] of Object.entries(schema)) {
+    if (value === undefined) continue;
+    if (HOLDS_SCHEMAS.test(key)) {
+      copy[key] = Array.isArray(value) ? value.map((child, i) => visit(child, `${key}/${i}`)) : visit(value, key);
+    } else if (HOLDS_NAMED_SCHEMAS.test(key) && isObject(value)) {
+      copy[key] = Object.fromEntries(
+        Object.entries(value).map(([name, child]) => [name, visit(child, `${key}/${name}`)]),
+      );
+    }
+  }
+  return change(copy);
+}
+
+/** Stands for whatever the common keywords leave open, so that a tool can state that type itself. */
+// biome-ignore lint/suspicious/noExplicitAny: as above
+export type Open = any;
+
+/** The type of the values that a literal JSON Schema accepts. */
+export type FromSchema<S> = string extends S[keyof S & 'type']
+  ? Open
+  : S extends { const: infer One } | { enum: readonly (infer One)[] }
+    ? One
+    : S extends { type: infer Type }
+      ?
+          | Types<S>[(Type extends readonly (infer One)[] ? One : Type) & keyof Types<S>]
+          | (S extends { nullable: true } ? null : never)
+      : S extends { anyOf: readonly (infer One)[] } | { oneOf: readonly (infer One)[] }
+        ? FromSchema<One>
+        : Open;
+
+interface Types<S> {
+  string: string;
+  number: number;
+  integer: number;
+  boolean: boolean;
+  null: null;
+  array: (S extends { items: infer Item; prefixItems?: undefined } ? FromSchema<Item> : Open)[];
+  object: S extends { properties: infer All; anyOf?: undefined; oneOf?: undefined; allOf?: undefined }
+    ? Fields<All, S extends { required: readonly (infer Key)[] } ? Key : never>
+    : Record<string, S extends { additionalProperties: infer Value } ? FromSchema<Value> : Open>;
+}
+
+type Fields<All, Needed, Keys = Pick<All, Needed & keyof All> & Partial<All>> = {
+  -readonly [Key in keyof Keys]: FromSchema<All[Key & keyof All]>;
+} & {};

@@ -45,16 +45,6 @@ export class Scope {
     for (const child of this.#children ?? []) child.cancel(new Error('The work that started this has ended.'));
   }
 
-  /** Cancels this scope when `signal` aborts. Gives a function that stops listening. */
-  follow(signal: AbortSignal | undefined, reasonFor: (cause: unknown) => Error): () => void {
-    // Listening to a derived signal lets any number of runs share the caller's.
-    const derived = signal && AbortSignal.any([signal]);
-    const abort = () => this.cancel(reasonFor(signal?.reason));
-    if (derived?.aborted) abort();
-    derived?.addEventListener('abort', abort);
-    return () => derived?.removeEventListener('abort', abort);
-  }
-
   /** Cancels this scope if `work` takes longer than `timeout` milliseconds. With no limit, `work` must heed the signal. */
   within<T>(work: PromiseLike<T>, timeout: number, message: (seconds: number) => string): PromiseLike<T> {
     if (timeout > LONGEST_TIMER) return work;

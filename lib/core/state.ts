@@ -1,9 +1,8 @@
-// The reducer. All that a run knows is a fold of its events, so a new run and a resumed one cannot differ.
-// It updates its state in place: copying a history on every event would make a long run quadratic.
+// The reducers. All that a run knows is a fold of its events, so a new run and a resumed one cannot differ.
+// They update their state in place: copying a history on every event would make a long run quadratic.
 
-import type { Answer, Args, Ask, Ending, StoredEvent } from './events.ts';
-import { isSystem, type Message, note, type ToolCall, textOf, withSafeNames } from './messages.ts';
-import type { Reply } from './model.ts';
+import type { Answer, Args, Ask, Ending, Source, StoredEvent, StoredEvents } from './events.ts';
+import { callsOf, isSystem, type Message, note, type Reply, type Tokens, type ToolCall, textOf } from './model.ts';
 
 export interface OpenCall {
   readonly callId: string;
@@ -16,25 +15,27 @@ export interface OpenCall {
 }
 
 /** One agent instance's state. */
-export class State {
+export type State = ReturnType<typeof initialState>;
+
+export const initialState = () => ({
   /** The caller's latest system messages, which join the agent's instructions. */
-  system: Message[] = [];
+  system: [] as Message[],
   /** Always a valid history, but for the results of `calls`. */
-  messages: Message[] = [];
-  origins = new Map<Message, string>();
+  messages: [] as Message[],
+  origins: new Map<Message, string>(),
   /** The provider's call ids that the history has used. */
-  wireIds = new Set<string>();
-  inputs = 0;
-  turns = 0;
-  notesInARow = 0;
+  wireIds: new Set<string>(),
+  inputs: 0,
+  turns: 0,
+  notesInARow: 0,
   /** The last reply's calls, in order, until all of them have results. */
-  calls = new Map<string, OpenCall>();
-  unfinished = 0;
+  calls: new Map<string, OpenCall>(),
+  unfinished: 0,
   /** The last reply, if it made no calls and nothing has followed it. */
-  plainReply: { text: string; stopped: Reply['stopped'] } | undefined;
-  inbox: string[] = [];
-  ending: Ending | undefined;
-}
+  plainReply: undefined as { text: string; stopped: Reply['stopped'] } | undefined,
+  inbox: [] as string[],
+  ending: undefined as Ending | undefined,
+});
 
 export function reduce(state: State, event: StoredEvent): void {
   const call = 'callId' in event ? state.calls.get(event.callId) : undefined;
@@ -113,6 +114,85 @@ function append(state: State, message: Message): void {
   if (message.role === 'tool') state.wireIds.add(message.tool_call_id);
 }
 
-export function resultMessage(call: OpenCall, standIn: string): Message {
-  return { role: 'tool', tool_call_id: call.toolCall.id, content: call.result ?? standIn };
+/** The names that every provider takes, for a tool that is offered and for a call in a history. */
+export const NAME = /^[\w-]{1,64}$/;
+
+/** An invented name such as `browser.open` would make OpenAI and Bedrock refuse every later request. */
+function withSafeNames(message: Message): Message {
+  if (callsOf(message).every((call) => NAME.test(call.function.name))) return message;
+  const tool_calls = callsOf(message).map((call) => {
+    const name = `${call.function.name}`.replace(/[^\w-]/g, '_').slice(0, 64);
+    return { ...call, function: { ...call.function, name } };
+  });
+  return { ...message, tool_calls } as Message;
+}
+
+export const resultMessage = ({ toolCall, result }: OpenCall, standIn: string): Message => ({
+  role: 'tool',
+  tool_call_id: toolCall.id,
+  content: result ?? standIn,
+});
+
+export interface Tally extends Tokens {
+  modelCalls: number;
+  /** Calls for which the server reported no usage. Their tokens are only in `estimatedTokens`. */
+  unreportedCalls: number;
+  estimatedTokens: number;
+}
+
+export interface Usage extends Tally {
+  byAgent: Record<string, Tally>;
+}
+
+const emptyTally = (): Tally => ({
+  inputTokens: 0,
+  outputTokens: 0,
+  cachedTokens: 0,
+  modelCalls: 0,
+  unreportedCalls: 0,
+  estimatedTokens: 0,
+});
+
+/** What a whole tree of agents has done since the user's last turn. */
+export type Tree = ReturnType<typeof initialTree>;
+
+export const initialTree = () => ({
+  usage: { ...emptyTally(), byAgent: {} } as Usage,
+  /** Each sub-agent's id, and how many were spawned before it. */
+  spawned: new Map<string, number>(),
+  /** Each sub-agent's events, from which it goes on when its spawner is reached again. */
+  children: new Map<string, StoredEvent[]>(),
+  asks: new Map<string, { asked: StoredEvents['asked'] & Source; answer?: Answer }>(),
+});
+
+export function reduceTree(tree: Tree, event: StoredEvent): void {
+  switch (event.type) {
+    case 'input':
+      if (event.path.length > 1) {
+        tree.spawned.set(event.agentId, tree.spawned.size);
+        tree.children.set(event.agentId, []);
+      } else Object.assign(tree, initialTree());
+      break;
+    case 'usage': {
+      const { byAgent } = tree.usage;
+      const name = event.path.at(-1) as string;
+      if (!Object.hasOwn(byAgent, name)) byAgent[name] = emptyTally();
+      for (const tally of [tree.usage, byAgent[name] as Tally]) {
+        tally.modelCalls++;
+        if (!event.tokens) tally.unreportedCalls++;
+        tally.estimatedTokens += event.estimate ?? 0;
+        tally.inputTokens += event.tokens?.inputTokens ?? 0;
+        tally.outputTokens += event.tokens?.outputTokens ?? 0;
+        tally.cachedTokens += event.tokens?.cachedTokens ?? 0;
+      }
+      break;
+    }
+    case 'asked':
+      tree.asks.set(event.id, { asked: event });
+      break;
+    case 'answered':
+      Object.assign(tree.asks.get(event.id) ?? {}, { answer: event.answer });
+      break;
+  }
+  tree.children.get(event.agentId)?.push(event);
 }

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { clip } from '../core/index.ts';
+import { clip } from '../plugins/text.ts';
 import type { Entry } from './root.ts';
 import { MAX_WHOLE_BYTES, withLf, withoutBom } from './text.ts';
 

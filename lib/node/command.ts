@@ -4,6 +4,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import { LONGEST_TIMER } from '../core/index.ts';
 import type { Output } from './output.ts';
 
 /**
@@ -67,7 +68,7 @@ function within(
       clearTimeout(timer);
       resolve(value);
     };
-    const timer = setTimeout(settle, signal?.aborted ? 0 : Math.min(milliseconds, 2 ** 31 - 1));
+    const timer = setTimeout(settle, signal?.aborted ? 0 : Math.min(milliseconds, LONGEST_TIMER));
     signal?.addEventListener('abort', () => settle());
     listen(settle);
   });

@@ -3,7 +3,8 @@ import { type FileHandle, mkdir, open, readlink, realpath } from 'node:fs/promis
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Journal, JournalWriter } from '../core/index.ts';
-import { decode, empty, encode } from './journal-lines.ts';
+import { recent } from '../recent.ts';
+import { type Contents, decode, empty, encode } from './journal-lines.ts';
 import { type Lock, lock } from './lock.ts';
 
 export interface FileJournal extends Journal {
@@ -32,16 +33,26 @@ export function fileJournal(file: string | URL): FileJournal {
   };
 }
 
+const lastClosed = /* @__PURE__ */ recent<Contents & { stamp: string }>();
+
+/** Differs after any change to the file. */
+const stampOf = (stats: Stats | undefined): string =>
+  `${stats?.ino} ${stats?.size} ${stats?.mtimeMs} ${stats?.ctimeMs}`;
+
 /** Leaves the file as it is until the first append, so a run that is refused changes nothing. */
 async function writer(path: string, held: Lock): Promise<JournalWriter> {
   let known = find(path);
-  let { events, crc, length, missing } = known ? await decode(path) : empty();
+  const cached = lastClosed.take(path);
+  let { events, crc, length, missing } =
+    cached?.stamp === stampOf(known) ? cached : known ? await decode(path) : empty();
+  /** The file as this writer last saw it. It is missing while a write is under way, and after one that failed. */
+  let stamp: string | undefined = stampOf(known);
   let handle: FileHandle | undefined;
 
   /** The lock does not stop an editor, or a writer that comes by a hard link. This notices them. */
-  function expectSize(size: number | undefined): void {
+  function expectSize(size: number | undefined): string {
     const now = find(path);
-    if (held.isHeld() && now?.size === size && now?.ino === known?.ino) return;
+    if (held.isHeld() && now?.size === size && now?.ino === known?.ino) return stampOf(now);
     throw new Error(`${path} was changed, removed or taken over during this run, so the run has stopped.`);
   }
 
@@ -55,8 +66,10 @@ async function writer(path: string, held: Lock): Promise<JournalWriter> {
   }
 
   return {
-    events,
+    events: events.slice(),
     async append(batch) {
+      const before = stamp;
+      stamp = undefined;
       const lines: Buffer[] = [Buffer.from(missing)];
       for (const event of batch) {
         const encoded = encode(event, crc);
@@ -64,15 +77,18 @@ async function writer(path: string, held: Lock): Promise<JournalWriter> {
         crc = encoded.crc;
       }
       const bytes = Buffer.concat(lines);
-      expectSize(handle ? length : known?.size);
+      const isUntouched = expectSize(handle ? length : known?.size) === before;
       const file = handle ?? (await begin());
       await file.appendFile(bytes);
       length += bytes.length;
       missing = '';
       await file.datasync();
-      expectSize(length);
+      const after = expectSize(length);
+      for (const event of batch) events.push(event);
+      if (isUntouched) stamp = after;
     },
     async close() {
+      if (stamp) lastClosed.put(path, { events, crc, length, missing, stamp }, length);
       try {
         await handle?.close();
       } finally {

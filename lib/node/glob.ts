@@ -1,6 +1,6 @@
 // Globs as regular expressions, in the dialects of bash, ripgrep and editors, since a model may write any of them.
 
-import { literal } from '../core/index.ts';
+import { literal } from '../plugins/text.ts';
 import { tryRegExp } from './patterns.ts';
 
 const MAX_LENGTH = 2000;

@@ -1,7 +1,7 @@
 // A command's output, as a model should read it.
 
 import { stripVTControlCharacters } from 'node:util';
-import { slice } from '../core/index.ts';
+import { slice } from '../plugins/text.ts';
 import { PAGE_TOKENS } from './text.ts';
 
 /** In characters. Past this, the middle is left out. */

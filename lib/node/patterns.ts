@@ -1,7 +1,7 @@
 // The text patterns that a model writes, as regular expressions, and a way to stop one that runs away.
 
 import { type Context, createContext, Script } from 'node:vm';
-import { literal } from '../core/index.ts';
+import { literal } from '../plugins/text.ts';
 
 /** In milliseconds, for one batch of about 256 KB. An ordinary pattern needs one or two. */
 const TIMEOUT = 1000;

@@ -1,4 +1,4 @@
-// The parameters of the Node tools. The build compiles each export into validators.generated.ts.
+// The parameters of the Node tools.
 
 const string = { type: 'string' };
 const filled = { type: 'string', minLength: 1 };

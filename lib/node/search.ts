@@ -2,7 +2,7 @@
 
 import { statSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
-import { slice, textTokens } from '../core/index.ts';
+import { slice, textTokens } from '../plugins/text.ts';
 import { globHint, globPattern } from './glob.ts';
 import { textPattern, timeLimiter } from './patterns.ts';
 import { type Entry, leadsOut, type Root } from './root.ts';

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { type Call, type Context, checkOptions, type Plugin, type Tool } from '../core/index.ts';
 import type { CallFilter } from '../plugins/approval.ts';
+import { plainValidator as validator } from '../plugins/plain-validator.ts';
 import { runCommand } from './command.ts';
 import { Output } from './output.ts';
 import { existingFolder } from './root.ts';
 import * as schemas from './schemas.ts';
-import validator from './validators.generated.ts';
 
 export interface ShellOptions {
   cwd: string;

@@ -1,12 +1,13 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { type Plugin, slice, type Tool } from '../core/index.ts';
+import type { Plugin, Tool } from '../core/index.ts';
+import { plainValidator as validator } from '../plugins/plain-validator.ts';
+import { slice } from '../plugins/text.ts';
 import { warnOnce } from '../plugins/warnings.ts';
 import { frontMatter } from './front-matter.ts';
 import { existingFolder, Root } from './root.ts';
 import * as schemas from './schemas.ts';
 import { readWhole, withLf, withoutBom } from './text.ts';
-import validator from './validators.generated.ts';
 
 interface Skill {
   description: string;

@@ -3,7 +3,7 @@
 import { closeSync, openSync, readSync, type Stats, statSync } from 'node:fs';
 import { extname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { charactersIn, slice, textTokens } from '../core/index.ts';
+import { charactersIn, slice, textTokens } from '../plugins/text.ts';
 import type { Entry } from './root.ts';
 
 /** The size of one result: under the 10,000 tokens at which the runtime would offload it. */

@@ -7,6 +7,7 @@ import {
   type Tool,
   textOf,
 } from '../core/index.ts';
+import { plainValidator as validator } from '../plugins/plain-validator.ts';
 import { edited, rewritten, save, versionOf } from './change.ts';
 import { refuseLineNumbers } from './numbers.ts';
 import { type Allow, type Entry, existingFolder, Root } from './root.ts';
@@ -14,7 +15,6 @@ import * as schemas from './schemas.ts';
 import { Search } from './search.ts';
 import { extent, reduceSeen, type Seen } from './seen.ts';
 import { readPage, readWhole } from './text.ts';
-import validator from './validators.generated.ts';
 import { overview } from './walk.ts';
 
 export interface WorkspaceOptions {

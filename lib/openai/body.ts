@@ -1,10 +1,8 @@
 // Request bodies. Each request of a conversation extends the last, so its bytes are kept and only new messages are encoded.
 
 import type { JsonSchema, Message, ToolSpec } from '../core/index.ts';
-import { chat } from './chat.ts';
 import type { Dialect } from './dialect.ts';
 import type { Endpoint } from './endpoint.ts';
-import { responses } from './responses.ts';
 import { toolSchema } from './tool-schema.ts';
 import type { Wire, WireRequest } from './wire.ts';
 
@@ -49,10 +47,10 @@ export class Encoder {
   /** By first message, so that a body lives only as long as its conversation. */
   readonly #bodies = new WeakMap<Message, Body>();
 
-  constructor(endpoint: Endpoint, dialect: Dialect) {
+  constructor(endpoint: Endpoint, dialect: Dialect, wire: Wire) {
     this.#endpoint = endpoint;
     this.dialect = dialect;
-    this.wire = dialect.api === 'chat' ? chat : responses;
+    this.wire = wire;
     const parameters = Object.entries({ ...this.wire.defaults(dialect.stream), ...dialect.body });
     this.parameters = Object.fromEntries(parameters.filter(([, value]) => value !== undefined));
   }
@@ -88,11 +86,6 @@ export class Encoder {
     }
     body.write(']}');
     return body;
-  }
-
-  writesTheSame(other: Encoder, request: WireRequest): boolean {
-    const [ours, theirs] = [this.encode(request).bytes, other.encode(request).bytes];
-    return ours.length === theirs.length && ours.every((byte, i) => byte === theirs[i]);
   }
 
   release(body: Body): void {

@@ -1,40 +1,76 @@
-// Chat Completions requests. They are built from an allow-list, since strict servers refuse any field they don't know.
+// The plain model: Chat Completions over fetch, with no retries and no knowledge of any one server.
 
-import { type AssistantMessage, textOf } from '../core/index.ts';
-import { ChatReader, REASONING_FIELDS } from './chat-reader.ts';
-import { type Dialect, wireId } from './dialect.ts';
-import type { Loose, Wire } from './wire.ts';
+import type { Model, ToolSpec } from '../core/index.ts';
+import { ChatReader } from './chat-reader.ts';
+import { exchange, type Server } from './exchange.ts';
+import { fetchTransport } from './transport.ts';
+import { WireError } from './wire.ts';
 
-export const chat: Wire = {
-  list: 'messages',
-  defaults: (stream) => (stream ? { stream_options: { include_usage: true } } : {}),
-  fields: (parameters) => parameters,
-  tool: (spec) => ({ type: 'function', function: spec }),
-  reader: (emit) => new ChatReader(emit),
-  items(message, own, dialect) {
-    if (message.role === 'assistant') return [assistant(message, own, dialect)];
-    const { role, content } = message;
-    if (role !== 'tool') return [{ role, content, name: (message as Loose).name ?? undefined }];
-    return [{ role, tool_call_id: wireId(message.tool_call_id, dialect), content: textOf(message) || '(no output)' }];
-  },
-};
+export interface ChatOptions {
+  model: string;
+  /** Such as `http://localhost:8080/v1`. */
+  baseURL: string;
+  apiKey?: string;
+  headers?: Record<string, string>;
+  /** More fields for each request, such as `temperature`. */
+  body?: Record<string, unknown>;
+  fetch?: typeof fetch;
+  /** In tokens. */
+  contextWindow?: number;
+}
 
-/** What Gemini takes in place of the signature on a call that it did not make. */
-const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } };
+export const WITH_USAGE = { stream_options: { include_usage: true } };
+export const asFunction = (spec: ToolSpec) => ({ type: 'function', function: spec });
 
-function assistant(message: AssistantMessage, own: boolean, dialect: Dialect): object {
-  // Raw content may hold reasoning too, as parts or in a <think> block.
-  const content = (own ? message.content : textOf(message)) ?? '';
-  const blank = typeof content === 'string' ? !content.trim() : !content.length;
-  const item: Loose = { role: 'assistant', content: blank ? (dialect.blankContent ?? null) : content };
-  if (own) for (const field of REASONING_FIELDS) item[field] = (message as Loose)[field] ?? undefined;
-  item.reasoning_content ||= dialect.reasoningFiller ?? item.reasoning_content;
-  if (!message.tool_calls?.length) return item;
-  item.tool_calls = message.tool_calls.map((call) => ({
-    id: wireId(call.id, dialect),
-    type: 'function',
-    function: { name: call.function.name, arguments: call.function.arguments },
-    extra_content: (own && (call as Loose).extra_content) || (dialect.fillSignatures && UNSIGNED),
-  }));
-  return item;
+export function headersFor(apiKey: string | undefined, more: ChatOptions['headers'] = {}): Record<string, string> {
+  const headers: Record<string, string> = { 'content-type': 'application/json' };
+  if (apiKey) headers.authorization = `Bearer ${apiKey}`;
+  for (const [name, value] of Object.entries(more))
+    if (value !== undefined) headers[name.toLowerCase()] = `${value}`.trim();
+  for (const [name, value] of Object.entries(headers))
+    if (/[^\t -~]/.test(value))
+      throw new TypeError(`The ${name} header holds a line break or a character that is not ASCII.`);
+  return headers;
+}
+
+/** Gives a function that removes a request's credentials from a server's words. */
+export function redactor(headers: Record<string, string>, url: URL): (text: string) => string {
+  const secrets = [...Object.entries(headers), ...url.searchParams]
+    .filter(([name]) => /auth|key|token|secret|sig|cookie|code|pass/i.test(name))
+    .map(([, value]) => value.replace(/^(Bearer|Basic) /i, ''))
+    // Placeholders such as "ollama" or "none" are also ordinary words.
+    .filter((secret) => secret.length > 6)
+    .flatMap((secret) => [secret, encodeURIComponent(secret), secret.replaceAll('/', '\\/')]);
+  return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text);
+}
+
+export function chat({ model, baseURL, apiKey, body, contextWindow, ...options }: ChatOptions): Model {
+  if (!model || !URL.canParse(baseURL)) throw new TypeError('chat needs a model and a baseURL.');
+  const url = new URL(baseURL.replace(/\/*(\?|$)/, '/chat/completions$1'));
+  const headers = headersFor(apiKey, options.headers);
+  const redact = redactor(headers, url);
+  const server: Server = {
+    headers,
+    transport: fetchTransport(options.fetch),
+    refused: ({ status, text }) =>
+      new WireError(
+        status < 500 ? 'bad_request' : 'server',
+        `${url.origin} answered ${status} with: ${redact(text).slice(0, 600)}`,
+        status,
+      ),
+    unreachable: (error) =>
+      new WireError('network', redact(`The connection to ${url.origin} failed (${error.cause ?? error}).`)),
+  };
+  const send: Model = ({ system, messages, tools }, { signal, emit }) => {
+    const json = JSON.stringify({
+      model,
+      ...WITH_USAGE,
+      stream: true,
+      ...body,
+      tools: tools.length ? tools.map(asFunction) : undefined,
+      messages: system ? [{ role: 'system', content: system }, ...messages] : messages,
+    });
+    return exchange(server, url, json, new ChatReader(emit), signal);
+  };
+  return Object.assign(send, { id: model, contextWindow });
 }

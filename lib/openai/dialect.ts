@@ -1,5 +1,7 @@
 // Servers differ in what they accept. Nothing is assumed from a name: a refusal says what to change, and what works is kept.
 
+import type { JsonSchema } from '../core/index.ts';
+
 export interface Dialect {
   readonly api: 'chat' | 'responses';
   /** Whether `api` was the user's choice, and so must stay. */
@@ -17,13 +19,6 @@ export interface Dialect {
   readonly shortIds?: true;
   /** Put an assistant message before each user message that lacks one. */
   readonly alternate?: true;
-  readonly plainSchemas?: true;
-}
-
-/** Nine alphanumerics is the one form of id that every server takes. A hash keeps a call and its result paired. */
-export function wireId(id: string, { shortIds }: Dialect): string {
-  if (!shortIds || /^[a-zA-Z0-9]{9}$/.test(id)) return id;
-  let hash = 0;
-  for (let i = 0; i < id.length; i++) hash = (hash * 67 + id.charCodeAt(i)) % 101_559_956_668_379;
-  return hash.toString(36).padStart(9, '0');
+  /** Rewrites each part of a tool's schema. */
+  readonly plainSchemas?: (schema: JsonSchema) => JsonSchema;
 }

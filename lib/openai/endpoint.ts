@@ -1,6 +1,7 @@
 import { checkOptions } from '../core/index.ts';
+import { type ChatOptions, headersFor, redactor } from './chat.ts';
 
-export interface OpenAIOptions {
+export interface OpenAIOptions extends Partial<ChatOptions> {
   /** OPENAI_MODEL by default. */
   model?: string;
   /** OPENAI_BASE_URL by default, then OpenAI's own. It is used as given, query string included. */
@@ -9,13 +10,6 @@ export interface OpenAIOptions {
   apiKey?: string;
   /** By default `responses` for OpenAI's own host; elsewhere `chat`, until the server asks for the other. */
   api?: 'chat' | 'responses';
-  headers?: Record<string, string>;
-  /** More fields for each request, such as `temperature`. */
-  body?: Record<string, unknown>;
-  /** Sends the requests in place of the default transport. */
-  fetch?: typeof fetch;
-  /** In tokens. */
-  contextWindow?: number;
   /**
    * `true` has the server hold each reply to one call or the answer, which small models need. By default that starts
    * once the model has written a call as text; with `false` it never does.
@@ -37,8 +31,6 @@ export interface Endpoint {
   /** Names this model at this address, with no credentials. */
   readonly origin: string;
   readonly headers: Record<string, string>;
-  readonly firstTokenTimeout: number;
-  readonly idleTimeout: number;
   readonly urls: Record<'chat' | 'responses', URL>;
   /** Removes the credentials from a server's words. */
   redact(text: string): string;
@@ -89,22 +81,10 @@ export function endpointOf(options: OpenAIOptions): Endpoint {
   }
   const apiKey = options.apiKey?.trim() ?? (href === envBase() ? env('OPENAI_API_KEY') : undefined);
 
-  const headers: Record<string, string> = { 'content-type': 'application/json' };
-  if (apiKey) headers.authorization = `Bearer ${apiKey}`;
-  for (const [name, value] of Object.entries(options.headers ?? {})) {
-    if (value !== undefined) headers[name.toLowerCase()] = String(value).trim();
-  }
-  for (const [name, value] of Object.entries(headers)) {
-    if (/[^\t -~]/.test(value))
-      throw new TypeError(`openai: the ${name} header holds a line break or a character that is not ASCII.`);
-  }
-  const secrets = [...Object.entries(headers), ...base.searchParams]
-    .filter(([name]) => /auth|key|token|secret|sig|cookie|code|pass/i.test(name))
-    .map(([, value]) => value.replace(/^(Bearer|Basic) /i, ''))
-    // Placeholders such as "ollama" or "none" are also ordinary words.
-    .filter((secret) => secret.length > 6)
-    .flatMap((secret) => [secret, encodeURIComponent(secret), secret.replaceAll('/', '\\/')]);
+  const headers = headersFor(apiKey, options.headers);
+  const redact = redactor(headers, base);
 
+  const credentials = [...Object.values(headers), base.search].join();
   const path = base.pathname.replace(/\/+$/, '');
   // Azure has no Responses route under a deployment.
   const deployment = /^(.*\/openai)\/deployments\//.exec(path);
@@ -119,12 +99,10 @@ export function endpointOf(options: OpenAIOptions): Endpoint {
     defaultApi: /(^|\.)api\.openai\.com$/.test(base.hostname) ? 'responses' : 'chat',
     origin: `${model}@${base.host}${path}`,
     headers,
-    firstTokenTimeout: options.firstTokenTimeout ?? 900_000,
-    idleTimeout: options.idleTimeout ?? 600_000,
     urls,
-    redact: (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, '[redacted]'), text),
+    redact,
     keyAdvice:
-      apiKey || secrets.length
+      apiKey || redact(credentials) !== credentials
         ? 'Check the API key, and its access to this model.'
         : 'No key was sent: pass apiKey, or set OPENAI_API_KEY, which is never sent to another base URL given in code.',
   };

@@ -1,39 +1,15 @@
 // From a server's many shapes of error to a kind, a message that names the cause, and whether to try again.
+// It is loaded at the first refusal.
 
-import { clip, ModelError, type ModelErrorKind, parseJson } from '../core/index.ts';
+import { type ModelErrorKind, parseJson } from '../core/index.ts';
 import type { Endpoint } from './endpoint.ts';
+import type { Refusal } from './exchange.ts';
+import type { Header } from './transport.ts';
 import type { Loose } from './wire.ts';
+import { WireError } from './wire.ts';
 
-export class WireError extends ModelError {
-  /** Whether the same request can succeed later. */
-  passing = false;
-  /** Whether a request in another dialect might. */
-  adaptable = false;
-  /** The wait that the server asked for, in milliseconds. */
-  wait: number | undefined;
-  /** The server's whole answer, less credentials and any echo of the request. */
-  complaint = '';
-
-  get asksForResponses(): boolean {
-    return asksForResponses(this.complaint);
-  }
-}
-
-export const passing = (kind: ModelErrorKind, message: string): WireError =>
-  Object.assign(new WireError(kind, message), { passing: true });
-
-const asksForResponses = (complaint: string): boolean => /v1\/responses|responses (api|endpoint)/i.test(complaint);
-
-export type Header = (name: string) => string | undefined;
-
-export interface Refusal {
-  url: URL;
-  status: number;
-  header: Header;
-  text: string;
-  /** The error came inside a stream that had begun well. */
-  inStream: boolean;
-}
+export const asksForResponses = (complaint: string): boolean =>
+  /v1\/responses|responses (api|endpoint)/i.test(complaint);
 
 export function errorFor(refusal: Refusal, endpoint: Endpoint): WireError {
   const { url, header, text } = refusal;
@@ -54,7 +30,13 @@ export function errorFor(refusal: Refusal, endpoint: Endpoint): WireError {
 
   const said =
     complaint[0] === '<' ? `a web page ${/<title>(.*?)</is.exec(complaint)?.[1] ?? ''}` : wordsOf(inner) || complaint;
-  const cause = clip(said.replace(/[\s\p{Cc}]+/gu, ' ').trim(), 600).replace(/\.$/, '') || 'an empty body';
+  const cause =
+    said
+      .replace(/[\s\p{Cc}]+/gu, ' ')
+      .trim()
+      .slice(0, 600)
+      .toWellFormed()
+      .replace(/\.$/, '') || 'an empty body';
   const message = `${url.origin}${url.pathname} answered ${refusal.status} with: ${cause}. ${advice}`.trim();
   const override = refusal.status >= 300 && kind !== 'overflow' && header('x-should-retry');
   return Object.assign(new WireError(kind, endpoint.redact(message), status), {
@@ -145,16 +127,4 @@ function waitOf(header: Header, text: string): number | undefined {
     Number(minutes) * 60_000 + Number(amount) * (unit === 'ms' ? 1 : 1000),
   ];
   return waits.find((wait) => wait >= 0);
-}
-
-const LASTING =
-  /ENOTFOUND|CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION|INVALID_(ARG|URL|CONSTANT)|Proxy response \(4/;
-
-/** A failure below HTTP. A name that does not resolve, a bad certificate or a proxy's refusal will not pass. */
-export function networkError(error: Loose, url: URL, endpoint: Endpoint): WireError {
-  const cause = error?.cause ?? error;
-  const detail = endpoint.redact([cause?.code, cause?.message].filter(Boolean).join(': ') || String(error));
-  const advice = 'Check that the server is running, and the base URL and any proxy.';
-  const failure = new WireError('network', `The connection to ${url.origin} failed (${detail}). ${advice}`);
-  return Object.assign(failure, { passing: !LASTING.test(detail) });
 }

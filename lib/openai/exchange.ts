@@ -1,170 +1,150 @@
 // One HTTP exchange: it resolves only with a reply that is known to be whole.
 
-import { parseJson, type Reply } from '../core/index.ts';
-import { Deadline } from './deadline.ts';
-import type { Endpoint } from './endpoint.ts';
-import { errorFor, type Header, networkError, passing, WireError } from './errors.ts';
-import { SseParser } from './sse.ts';
-import type { Receiver, Transport } from './transport.ts';
-import { type Reader, ReportedError } from './wire.ts';
+import { type ModelErrorKind, parseJson, type Reply } from '../core/index.ts';
+import { sseParser } from './sse.ts';
+import type { Header, Transport } from './transport.ts';
+import { type Loose, type Reader, ReportedError, WireError } from './wire.ts';
+
+const passing = (kind: ModelErrorKind, message: string): WireError =>
+  Object.assign(new WireError(kind, message), { passing: true });
+
+export interface Refusal {
+  url: URL;
+  status: number;
+  header: Header;
+  text: string;
+  /** The error came inside a stream that had begun well. */
+  inStream: boolean;
+}
+
+/** How to reach a server, and how to word its failures. */
+export interface Server {
+  readonly headers: Record<string, string>;
+  readonly transport: Transport;
+  refused(refusal: Refusal): Error | Promise<Error>;
+  unreachable(error: Loose, url: URL): Error;
+  /** Gives the parser for the events of one stream. */
+  parser?(): (text: string) => unknown;
+  /** Gives a function that is told of each phase. It calls `expire` when one lasts too long, with the reason if that is a fault. */
+  watch?(expire: (stalled?: string) => void): (phase: Phase) => void;
+}
+
+/** `ending`: the model has finished or failed, and more lines may follow. `draining`: the reply is taken, and the connection is still open. */
+export type Phase = 'sent' | 'progress' | 'ending' | 'draining' | 'over';
 
 /** In characters, for one line and for a reply's content: about two million tokens. */
 const MAX_SIZE = 8 * 1024 * 1024;
 const MAX_ERROR_SIZE = 64 * 1024;
-/** How long a server may take over its last lines once the model has finished or failed, in milliseconds. */
-const LINGER = 5000;
 
-export class Exchange implements Receiver {
-  readonly #endpoint: Endpoint;
-  readonly #url: URL;
-  readonly #reader: Reader;
-  readonly #deadline = new Deadline(() => this.#expire());
-  #promise: { resolve(reply: Reply): void; reject(error: unknown): void } | undefined;
-  /** Present while the connection is in use. */
-  #cancel: (() => void) | undefined;
-  #status = 0;
-  #header: Header | undefined;
-  /** What the body is, judged by how it starts, since servers mislabel replies and ignore `stream`. */
-  #form: 'stream' | 'json' | 'error' | undefined;
-  /** The body, until a stream shows itself with an event. */
-  #text = '';
-  #parser: SseParser | undefined;
-  #inStream = false;
-  #size = 0;
-
-  constructor(endpoint: Endpoint, url: URL, reader: Reader) {
-    this.#endpoint = endpoint;
-    this.#url = url;
-    this.#reader = reader;
-  }
-
-  async send(transport: Transport, body: Uint8Array, signal: AbortSignal): Promise<Reply> {
+export function exchange(server: Server, url: URL, body: string | Uint8Array, reader: Reader, signal: AbortSignal) {
+  return new Promise<Reply>((resolve, reject) => {
     signal.throwIfAborted();
-    const abort = () => this.#fail(signal.reason);
-    signal.addEventListener('abort', abort);
-    try {
-      return await new Promise((resolve, reject) => {
-        this.#promise = { resolve, reject };
-        this.#cancel = transport(this.#url, this.#endpoint.headers, body, this);
-        this.#deadline.allow(this.#endpoint.firstTokenTimeout);
-      });
-    } finally {
+    let [status, size, isSettled, inStream] = [0, 0, false, false];
+    let header: Header;
+    /** What the body is, judged by how it starts, since servers mislabel replies and ignore `stream`. */
+    let form: 'stream' | 'json' | 'error' | undefined;
+    /** The body, until a stream shows itself with an event. */
+    let text = '';
+    const parser = sseParser(onEvent, server.parser?.() ?? parseJson);
+    const enter = server.watch?.((stalled) => (stalled ? fail(cut(stalled)) : isSettled ? hangUp() : conclude()));
+
+    const cut = (how: string) => passing('bad_reply', `The reply from ${url.origin} ${how}.`);
+    const refusal = () => new ReportedError(text);
+    const isError = () => form === 'error' || (form === 'stream' && !inStream && !parser.isFramed());
+    const abort = () => fail(signal.reason);
+
+    function settle(): void {
+      isSettled = true;
       signal.removeEventListener('abort', abort);
-      // Reading on to the end keeps the connection for the next request, but a server may never send it.
-      if (this.#cancel) this.#deadline.allow(250);
     }
-  }
 
-  start(status: number, header: Header): void {
-    this.#status = status;
-    this.#header = header;
-    if (status < 300) return;
-    this.#form = 'error';
-    this.#linger();
-  }
-
-  text(chunk: string): void {
-    if (!this.#promise) return;
-    try {
-      this.#read(this.#form ? chunk : chunk.trimStart());
-    } catch (error) {
-      this.#unreadable(error);
+    function hangUp(): void {
+      enter?.('over');
+      cancel?.();
+      cancel = undefined;
     }
-  }
 
-  end(): void {
-    this.#cancel = undefined;
-    this.#deadline.clear();
-    if (this.#promise) this.#conclude();
-  }
-
-  fail(error: unknown): void {
-    this.#cancel = undefined;
-    this.#fail(this.#form === 'error' ? this.#refusal(this.#text) : networkError(error, this.#url, this.#endpoint));
-  }
-
-  #read(text: string): void {
-    if (!text) return;
-    this.#form ??= text[0] === '<' ? 'error' : text[0] === '{' || text[0] === '[' ? 'json' : 'stream';
-    const before = this.#size;
-    if (this.#form === 'stream') {
-      this.#parser ??= new SseParser((data, isError) => this.#event(data, isError));
-      this.#parser.push(text);
+    function fail(error: unknown): void {
+      if (!isSettled) Promise.resolve(error).then(reject, reject);
+      settle();
+      hangUp();
     }
-    if (!this.#inStream) this.#text += text;
-    if (this.#text.length > MAX_ERROR_SIZE && this.#isError()) throw this.#refusal(this.#text);
-    if (Math.max(this.#size, this.#text.length, this.#parser?.pending ?? 0) > MAX_SIZE) {
-      const limit = `A line or reply from ${this.#url.origin} passed the limit of ${MAX_SIZE} characters.`;
-      throw new WireError('bad_reply', `${limit} Check the base URL, or set max_tokens.`);
+
+    /** Runs a part of the reading, and turns whatever it throws into the exchange's failure. */
+    function attempt(read: () => void): void {
+      try {
+        if (!isSettled) read();
+      } catch (error) {
+        if (error instanceof ReportedError) {
+          const said = typeof error.body === 'string' ? error.body : JSON.stringify(error.body);
+          fail(server.refused({ url, status, header, text: said, inStream }));
+        } else fail(error instanceof WireError ? error : cut(`could not be read (${error})`));
+      }
     }
-    // Only the model's progress buys time. Keep-alives do not.
-    if (!this.#promise || this.#size === before) return;
-    if (this.#reader.state === 'finished') this.#linger();
-    else this.#deadline.allow(this.#endpoint.idleTimeout);
-  }
 
-  #event(data: unknown, isError: boolean): void {
-    if (!this.#promise) return;
-    this.#inStream = true;
-    if (isError) throw new ReportedError(data);
-    if (typeof data === 'object') this.#size += data ? this.#reader.event(data) : 0;
-    // To skip a damaged event would leave a hole in the answer.
-    else if (!/^(\[DONE\]|ping|keep.?alive)$/i.test(String(data))) throw this.#cut('held an event that is not JSON');
-    if (data === '[DONE]' || this.#reader.state === 'closed') this.#succeed();
-  }
-
-  #isError(): boolean {
-    return this.#form === 'error' || (this.#form === 'stream' && !this.#inStream && !this.#parser?.framed);
-  }
-
-  #conclude(): void {
-    try {
-      if (this.#isError()) throw this.#refusal(this.#text);
-      this.#parser?.end();
-      if (!this.#promise) return;
-      const body = this.#form === 'json' && parseJson(this.#text);
-      if (body) this.#reader.whole(body);
-      else if (this.#reader.state === 'open') throw this.#cut('ended before the model had finished');
-      this.#succeed();
-    } catch (error) {
-      this.#unreadable(error);
+    function succeed(): void {
+      resolve(reader.reply());
+      settle();
+      // Reading on to the end keeps the connection for the next request.
+      if (cancel) enter?.('draining');
     }
-  }
 
-  #linger(): void {
-    this.#deadline.allow(Math.min(LINGER, this.#endpoint.idleTimeout));
-  }
+    function onEvent(data: unknown, isFailure: boolean): void {
+      if (isSettled) return;
+      inStream = true;
+      if (isFailure) throw new ReportedError(data);
+      if (typeof data === 'object') size += data ? reader.event(data) : 0;
+      // To skip a damaged event would leave a hole in the answer.
+      else if (!/^(\[DONE\]|ping|keep.?alive)$/i.test(String(data))) throw cut('held an event that is not JSON');
+      if (data === '[DONE]' || reader.state === 'closed') succeed();
+    }
 
-  #expire(): void {
-    const option = this.#size ? 'idleTimeout' : 'firstTokenTimeout';
-    if (this.#promise && (this.#form === 'error' || this.#reader.state === 'finished')) this.#conclude();
-    else this.#fail(this.#cut(`stalled for ${this.#endpoint[option] / 1000} s (${option})`));
-  }
+    function read(chunk: string): void {
+      if (!chunk) return;
+      form ??= chunk[0] === '<' ? 'error' : chunk[0] === '{' || chunk[0] === '[' ? 'json' : 'stream';
+      const before = size;
+      const pending = form === 'stream' ? parser.push(chunk) : 0;
+      if (!inStream) text += chunk;
+      if (text.length > MAX_ERROR_SIZE && isError()) throw refusal();
+      if (Math.max(size, text.length, pending) > MAX_SIZE) {
+        const limit = `A line or reply from ${url.origin} passed the limit of ${MAX_SIZE} characters.`;
+        throw new WireError('bad_reply', `${limit} Check the base URL, or set max_tokens.`);
+      }
+      // Only the model's progress buys time. Keep-alives do not.
+      if (!isSettled && size !== before) enter?.(reader.state === 'finished' ? 'ending' : 'progress');
+    }
 
-  #succeed(): void {
-    this.#promise?.resolve(this.#reader.reply());
-    this.#promise = undefined;
-  }
+    const conclude = () =>
+      attempt(() => {
+        if (isError()) throw refusal();
+        parser.push('\n\n\n');
+        if (isSettled) return;
+        const whole = form === 'json' && parseJson(text);
+        if (whole) reader.whole(whole);
+        else if (reader.state === 'open') throw cut('ended before the model had finished');
+        succeed();
+      });
 
-  #fail(error: unknown): void {
-    this.#promise?.reject(error);
-    this.#promise = undefined;
-    this.#deadline.clear();
-    this.#cancel?.();
-    this.#cancel = undefined;
-  }
-
-  #unreadable(error: unknown): void {
-    if (error instanceof ReportedError) this.#fail(this.#refusal(JSON.stringify(error.body)));
-    else this.#fail(error instanceof WireError ? error : this.#cut(`could not be read (${error})`));
-  }
-
-  #refusal(text: string): WireError {
-    const header = this.#header as Header;
-    return errorFor({ url: this.#url, status: this.#status, header, text, inStream: this.#inStream }, this.#endpoint);
-  }
-
-  #cut(how: string): WireError {
-    return passing('bad_reply', `The reply from ${this.#url.origin} ${how}.`);
-  }
+    let cancel: (() => void) | undefined = server.transport(url, server.headers, body, {
+      start(code, lookUp) {
+        [status, header] = [code, lookUp];
+        if (code < 300) return;
+        form = 'error';
+        enter?.('ending');
+      },
+      text: (chunk) => attempt(() => read(form ? chunk : chunk.trimStart())),
+      end() {
+        cancel = undefined;
+        enter?.('over');
+        conclude();
+      },
+      fail(error) {
+        cancel = undefined;
+        if (form === 'error') conclude();
+        fail(isSettled ? error : server.unreachable(error, url));
+      },
+    });
+    signal.addEventListener('abort', abort);
+    enter?.('sent');
+  });
 }

@@ -10,8 +10,7 @@ import {
   type ToolSpec,
   textOf,
 } from '../core/index.ts';
-import { toolSchema } from './tool-schema.ts';
-import type { Loose, WireRequest } from './wire.ts';
+import { type Loose, toolSchema, type WireRequest } from './wire.ts';
 
 /** The answer is written as one more call, under a name that no tool has. */
 export function answerName({ tools }: ModelRequest): string {
@@ -29,9 +28,9 @@ export function openChoices({ tools, guide = {} }: ModelRequest): Guide & { tool
 export function guidedRequest(request: ModelRequest): WireRequest {
   const { tools, answer = { type: 'string' } } = openChoices(request);
   const final = answerName(request);
-  const choices = tools.map(({ name, parameters }) => choice(name, enforceable(toolSchema(parameters, false))));
+  const choices = tools.map(({ name, parameters }) => choice(name, enforceable(toolSchema(parameters))));
   if (answer) {
-    const { type, properties, ...rest } = toolSchema(answer, false);
+    const { type, properties, ...rest } = toolSchema(answer);
     choices.push(
       choice(
         final,
@@ -85,7 +84,7 @@ const enforceable = (schema: JsonSchema): JsonSchema =>
 
 /** As `- read(path: string, lines?: integer): Reads a file.`, which is a third of the tokens of its JSON Schema. */
 function signature({ name, description, parameters }: ToolSpec): string {
-  return `- ${name}(${fieldsOf(toolSchema(parameters, false))})${description && `: ${description}`}`;
+  return `- ${name}(${fieldsOf(toolSchema(parameters))})${description && `: ${description}`}`;
 }
 
 function fieldsOf({ properties = {}, required = [] }: Loose): string {

@@ -2,9 +2,8 @@
 // text back into an ordinary reply, so nothing above it sees a difference.
 
 import { ModelError, type ModelIO, type ModelRequest, parseJson, type Reply, textOf } from '../core/index.ts';
-import type { WireError } from './errors.ts';
 import { answerName, guidedRequest, openChoices } from './guided-request.ts';
-import type { Loose, Send } from './wire.ts';
+import type { Loose, Send, WireError } from './wire.ts';
 
 const HEAD = /^\s*\{\s*"name"\s*:\s*"([\w-]+)"\s*,\s*"arguments"\s*:\s*/;
 const ADVICE = 'Guided replies need a server that enforces response_format json_schema, such as llama.cpp or vLLM.';

@@ -1,7 +1,10 @@
 // What to change when a server refuses a request. It is loaded at the first refusal.
 
+import type { JsonSchema, ModelIO, Reply } from '../core/index.ts';
+import type { Encoder } from './body.ts';
 import type { Dialect } from './dialect.ts';
-import type { WireError } from './errors.ts';
+import { asksForResponses } from './errors.ts';
+import type { WireError, WireRequest } from './wire.ts';
 
 const REASONING = /reasoning|thinking|signature|extra_content|encrypted|'rs_/i;
 const DEMANDED =
@@ -18,7 +21,7 @@ const REMEDIES: [complaint: RegExp, change: Partial<Dialect>][] = [
     /content.{0,60}(null|nil|none|required|string)|(null|nil|none).{0,40}content|'content' field/i,
     { blankContent: '' },
   ],
-  [/schema|grammar|function_?declarations|\bparameters\b|additionalProperties/i, { plainSchemas: true }],
+  [/schema|grammar|function_?declarations|\bparameters\b|additionalProperties/i, { plainSchemas: plainest }],
 ];
 
 /** Only these may be dropped. Any other parameter may guard privacy, routing, storage, safety or spending. */
@@ -27,10 +30,45 @@ const HARMLESS =
 
 const SWAPS: Record<string, string> = { max_tokens: 'max_completion_tokens', max_completion_tokens: 'max_tokens' };
 
+const MAX_ADAPTATIONS = 8;
+
+interface Job {
+  request: WireRequest;
+  io: ModelIO;
+  /** As the user gave it. */
+  body: Record<string, unknown>;
+  encoderFor(dialect: Dialect): Promise<Encoder>;
+  send(encoder: Encoder, request: WireRequest, io: ModelIO): Promise<Reply>;
+  keep(encoder: Encoder, request: WireRequest): void;
+}
+
+/** Tries the remedies for a refusal in turn. One that leaves the same complaint is undone; one that works is kept. */
+export async function adapt(job: Job, refused: Encoder, error: WireError, depth = 0): Promise<Reply> {
+  if (!error?.adaptable || depth >= MAX_ADAPTATIONS) throw error;
+  const { request, io, body } = job;
+  for (const dialect of remedies(refused.dialect, error, Object.keys(refused.parameters))) {
+    const encoder = await job.encoderFor(dialect);
+    const [ours, theirs] = [encoder.encode(request).bytes, refused.encode(request).bytes];
+    if (ours.length === theirs.length && ours.every((byte, i) => byte === theirs[i])) continue;
+    io.emit?.({ type: 'retry', reason: error.message, delay: 0 });
+    try {
+      const reply = await job.send(encoder, request, io);
+      job.keep(encoder, request);
+      const dropped = Object.keys(body).filter((name) => body[name] !== dialect.body[name]);
+      if (dropped.length)
+        io.emit?.({ type: 'warning', message: `The server refused ${dropped.join(', ')}, as given.` });
+      return reply;
+    } catch (next) {
+      if ((next as WireError)?.message !== error.message) return adapt(job, encoder, next as WireError, depth + 1);
+    }
+  }
+  throw error;
+}
+
 /** The dialects that might answer a server's complaint, likeliest first. `sent` names the optional parameters. */
-export function* remedies(dialect: Dialect, error: WireError, sent: readonly string[]): Generator<Dialect> {
+function* remedies(dialect: Dialect, error: WireError, sent: readonly string[]): Generator<Dialect> {
   const { complaint } = error;
-  if (dialect.api === 'chat' && error.asksForResponses) {
+  if (dialect.api === 'chat' && asksForResponses(complaint)) {
     // Its other hint, to switch reasoning off, would cost quality without a word.
     if (!dialect.apiChosen) yield { ...dialect, api: 'responses' };
     return;
@@ -59,4 +97,25 @@ function refusesParameter(complaint: string, name: string): boolean {
     .replace('reasoning.effort', 'reasoning_effort')
     .split(/\W+/);
   return words.includes(name) && UNSUPPORTED.test(complaint);
+}
+
+/** The keywords that every server's schema parser knows. */
+function plainest({
+  type,
+  description,
+  properties,
+  required,
+  items,
+  oneOf,
+  anyOf = oneOf,
+  ...rest
+}: JsonSchema): JsonSchema {
+  return {
+    ...(anyOf && !properties ? { anyOf } : { type: Array.isArray(type) ? type.find((name) => name !== 'null') : type }),
+    description,
+    properties,
+    required,
+    enum: 'const' in rest ? [rest.const] : rest.enum,
+    items: type === 'array' && (!items || Array.isArray(items) || items === true) ? {} : items,
+  };
 }

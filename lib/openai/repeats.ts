@@ -1,8 +1,8 @@
 import { parseJson } from '../core/index.ts';
 
 const PAYLOAD = /(?<="(?:content|arguments|reasoning_content|reasoning)": ?)"(?:[^"\\]|\\.){1,200}"/;
-/** Short replies, and servers whose events never repeat, should not pay for templates. */
-const MISSES_BEFORE_LEARNING = 128;
+/** Servers whose events never repeat should not pay for templates. */
+const MISSES_BETWEEN_TRIES = 128;
 
 /**
  * `parseJson` for a stream. Most events differ from the last in one string, and parsing the rest again would be half of
@@ -42,7 +42,7 @@ export function repeatParser(): (text: string) => unknown {
       }
     }
     const value = parseJson(text);
-    if (value && ++misses % MISSES_BEFORE_LEARNING === 0) learn(text);
+    if (value && misses++ % MISSES_BETWEEN_TRIES === 0) learn(text);
     return value;
   };
 }

@@ -1,8 +1,8 @@
 // The Responses API, used statelessly: the history stays in Chat Completions form, and is sent whole each time.
 
 import { type AssistantMessage, type Message, type ModelIO, type Reply, type ToolCall, textOf } from '../core/index.ts';
-import { type Dialect, wireId } from './dialect.ts';
-import { asText, type Loose, type Reader, ReportedError, tokensOf, unfinished, type Wire } from './wire.ts';
+import type { Dialect } from './dialect.ts';
+import { asText, type Loose, type Reader, ReportedError, tokensOf, unfinished, type Wire, wireId } from './wire.ts';
 
 export const responses: Wire = {
   list: 'input',

@@ -1,6 +1,6 @@
 import type { OpenAIOptions } from './endpoint.ts';
-import { WireError } from './errors.ts';
 import type { Send } from './wire.ts';
+import { WireError } from './wire.ts';
 
 const MAX_BACKOFF = 30_000;
 /** A server that asks for a longer wait fails the run instead. It can be resumed. */

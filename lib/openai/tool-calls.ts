@@ -74,7 +74,7 @@ function startsAnother(draft: Draft, id: string, index: unknown, name: string, f
   // Without a name, a new id may be just one that changes with every fragment.
   if (!name || !draft.name) return newId && isComplete(draft);
   if (newId || newIndex) return true;
-  // Another name is the rest of this one if it comes under its id, before any arguments.
+  // A name can arrive in pieces, as `get_` and then `weather`: all under one id, and before any arguments.
   if (name !== draft.name) return draft.id === '' || draft.fragments.length > 0;
   // The same name again is a new call only after whole arguments, and `{}` may be a placeholder for them.
   const placeholder = draft.fragments.length === 1 && draft.fragments[0] === '{}';

@@ -1,7 +1,12 @@
-import type { Header } from './errors.ts';
+export type Header = (name: string) => string | undefined;
 
 /** Sends one POST, and gives back a function that cancels it. It follows no redirect and has no timeouts of its own. */
-export type Transport = (url: URL, headers: Record<string, string>, body: Uint8Array, receiver: Receiver) => () => void;
+export type Transport = (
+  url: URL,
+  headers: Record<string, string>,
+  body: string | Uint8Array,
+  receiver: Receiver,
+) => () => void;
 
 /** Called only after the transport has returned. No method throws. */
 export interface Receiver {
@@ -16,7 +21,7 @@ export function fetchTransport(send: typeof fetch = (url, init) => fetch(url, in
     const controller = new AbortController();
     const exchange = async () => {
       // Wrappers that sign or log a request expect its body as a string.
-      const body = new TextDecoder().decode(bytes);
+      const body = typeof bytes === 'string' ? bytes : new TextDecoder().decode(bytes);
       const response = await send(url.href, {
         method: 'POST',
         headers,

@@ -1,5 +1,16 @@
-import type { JsonSchema, Message, ModelIO, ModelRequest, Reply, Tokens, ToolSpec } from '../core/index.ts';
+import {
+  type JsonSchema,
+  type Message,
+  ModelError,
+  type ModelIO,
+  type ModelRequest,
+  type Reply,
+  type Tokens,
+  type ToolSpec,
+} from '../core/index.ts';
 import type { Dialect } from './dialect.ts';
+
+export { toolSchema } from './tool-schema.ts';
 
 /** What a server sent. Any field may be missing, null or of another type, and the readers allow for that. */
 // biome-ignore lint/suspicious/noExplicitAny: no type would be true of every server
@@ -74,4 +85,23 @@ export function tokensOf(usage: Loose, cached = 0): Tokens | undefined {
     ),
     cachedTokens,
   };
+}
+
+export class WireError extends ModelError {
+  /** Whether the same request can succeed later. */
+  declare passing?: boolean;
+  /** Whether a request in another dialect might. */
+  declare adaptable?: boolean;
+  /** The wait that the server asked for, in milliseconds. */
+  declare wait?: number;
+  /** The server's whole answer, less credentials and any echo of the request. */
+  declare complaint: string;
+}
+
+/** Nine alphanumerics is the one form of id that every server takes. A hash keeps a call and its result paired. */
+export function wireId(id: string, { shortIds }: Dialect): string {
+  if (!shortIds || /^[a-zA-Z0-9]{9}$/.test(id)) return id;
+  let hash = 0;
+  for (let i = 0; i < id.length; i++) hash = (hash * 67 + id.charCodeAt(i)) % 101_559_956_668_379;
+  return hash.toString(36).padStart(9, '0');
 }

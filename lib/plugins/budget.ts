@@ -1,4 +1,5 @@
-import { checkOptions, Failure, type Plugin, whenSent } from '../core/index.ts';
+import { checkOptions, Failure, type Plugin } from '../core/index.ts';
+import { whenSent } from './requests.ts';
 
 /**
  * Fails the run as `budget` once the whole tree has used `tokens` in this user turn, resumes included. It is checked

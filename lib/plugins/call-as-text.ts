@@ -11,7 +11,6 @@ const NAME_LAST = /\}\s*,\s*"name"\s*:\s*"([\w-]+)"\s*\}/g;
 
 /** The tool that `text` calls. Code is taken to be an example, unless it is the whole reply. */
 export function calledAsText(text: string, tools: readonly { name: string }[]): string | undefined {
-  if (!tools.length || !/[<{[]|to=/.test(text)) return;
   const prose = text.replace(/```.*?```|`[^`\n]*`/gs, '').trim() || text;
   const isTool = (name: string) => tools.some((tool) => tool.name === name);
   for (const { index, 0: opening } of prose.matchAll(MARKUP)) {

@@ -1,8 +1,7 @@
 // A run ends with a real answer or an error: never with nothing, half of one, or a bare "Done.".
 
-import { clip, type Plugin, type Step, type StoredEvent, textOf } from '../core/index.ts';
-import { calledAsText } from './call-as-text.ts';
-import type { Prompts } from './prompts/en.ts';
+import { type Plugin, type Step, type StoredEvent, textOf } from '../core/index.ts';
+import type { Wording } from './wording.ts';
 
 interface Said {
   /** What the model said as it completed its plan, or when it tried to finish. No work has been done since. */
@@ -23,7 +22,8 @@ interface Said {
 
 const NOTHING: Said = { kept: [], last: '', corrected: [], cutOff: 0, failed: false };
 const MAX_CUT_OFF = 3;
-const [WORK_AS_TEXT, PLAN_AS_TEXT] = ['answer.call', 'answer.plan'];
+const MAY_BE_A_CALL = /[<{[]|to=/;
+const [MISSING, WORK_AS_TEXT, PLAN_AS_TEXT] = ['answer.missing', 'answer.call', 'answer.plan'];
 
 function reduce(said: Said, event: StoredEvent): Said {
   switch (event.type) {
@@ -62,13 +62,20 @@ function reduce(said: Said, event: StoredEvent): Said {
   }
 }
 
-export function finalAnswer(prompts: Prompts): Plugin<Said> {
-  const askAgain: Step = { type: 'note', kind: 'answer.missing', text: prompts.giveAnswer };
+export const answerPrompts = {
+  giveAnswer: 'No complete answer has been given yet. Reply now with the whole answer.',
+  callAsText: 'You wrote a tool call as text, so nothing ran. Make it a real tool call.',
+};
+
+/** It works from the last reply and not from the proposed step, so list it after any plugin that has a `decide`. */
+export function finalAnswer({ prompts: given }: Wording<typeof answerPrompts> = {}): Plugin<Said> {
+  const prompts = { ...answerPrompts, ...given };
+  const askAgain: Step = { type: 'note', kind: MISSING, text: prompts.giveAnswer };
   const truncated: Step = {
     type: 'fail',
     code: 'truncated',
     message:
-      "The model's output limit cut off its reply. Raise the limit (max_tokens in the model's body), or ask for less.",
+      "The model's output limit keeps cutting off its calls. Raise max_tokens in the model's body, or ask for less.",
   };
   const neverRan: Step = {
     type: 'fail',
@@ -76,40 +83,51 @@ export function finalAnswer(prompts: Prompts): Plugin<Said> {
     message:
       "The model wrote a tool call as text and never made it, so its answer was not taken. Switch on the server's tool-call parser, or use a server that enforces response_format, or change model.",
   };
+
+  /** `said` ends with the last reply. `calls` has, for each text, the tool that it calls in words. */
+  function judge(own: Said, said: string[], calls: (string | undefined)[]): Step {
+    const written = calls.at(-1);
+    if (written || own.owed) {
+      if (own.corrected.includes(WORK_AS_TEXT) || own.corrected.includes(PLAN_AS_TEXT)) return neverRan;
+      const kind = written === 'write_todos' && own.owed !== WORK_AS_TEXT ? PLAN_AS_TEXT : WORK_AS_TEXT;
+      return { type: 'note', kind, text: prompts.callAsText };
+    }
+
+    const parts = said.filter((part, at) => part.trim() && !calls[at]);
+    const answer = parts
+      .filter((part, i) => !parts.slice(i + 1).some((later) => later.trim() === part.trim()))
+      .join('\n\n');
+    if (answer) return { type: 'finish', answer };
+    if (!own.corrected.includes(MISSING)) return askAgain;
+    return {
+      type: 'fail',
+      code: 'no_answer',
+      message: 'The model gave no answer, even when asked. Resume the run, or change model.',
+    };
+  }
+
   return {
     name: 'final-answer',
+    inherit: false,
     initial: NOTHING,
     reduce,
     wrapModel: (request, next, { own }) =>
       next(own.owed && !request.aside && !request.guide ? { ...request, guide: { answer: false } } : request),
-    decide(step, { own, plainReply, agent }) {
+    decide(_, { own, plainReply, agent }) {
       if (own.cutOff >= MAX_CUT_OFF) return truncated;
-      if (step.type !== 'finish') return;
-      if (own.failed && plainReply?.stopped) return askAgain;
-      if (plainReply?.stopped === 'truncated') return truncated;
-      if (plainReply?.stopped === 'refused') {
-        const reason = clip(step.answer, 500) || 'a content filter stopped it';
-        return { type: 'fail', code: 'refused', message: `The model refused (${reason}). Rephrase the request.` };
-      }
+      if (!plainReply) return;
+      if (plainReply.stopped) return own.failed ? askAgain : undefined;
 
-      const written = calledAsText(step.answer, agent.tools.specs);
-      if (written || own.owed) {
-        if (own.corrected.includes(WORK_AS_TEXT) || own.corrected.includes(PLAN_AS_TEXT)) return neverRan;
-        const kind = written === 'write_todos' && own.owed !== WORK_AS_TEXT ? PLAN_AS_TEXT : WORK_AS_TEXT;
-        return { type: 'note', kind, text: prompts.callAsText };
-      }
-
-      const parts = [...own.kept, step.answer].filter((part) => part.trim() && !calledAsText(part, agent.tools.specs));
-      const answer = parts
-        .filter((part, i) => !parts.slice(i + 1).some((later) => later.trim() === part.trim()))
-        .join('\n\n');
-      if (answer) return { type: 'finish', answer };
-      if (!own.corrected.includes(askAgain.kind)) return askAgain;
-      return {
-        type: 'fail',
-        code: 'no_answer',
-        message: 'The model gave no answer, even when asked. Resume the run, or change model.',
-      };
+      const said = [...own.kept, plainReply.text];
+      const { specs } = agent.tools;
+      if (!specs.length || !said.some((text) => MAY_BE_A_CALL.test(text))) return judge(own, said, []);
+      return import('./call-as-text.ts').then(({ calledAsText }) =>
+        judge(
+          own,
+          said,
+          said.map((text) => calledAsText(text, specs)),
+        ),
+      );
     },
   };
 }

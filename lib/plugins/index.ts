@@ -1,5 +1,16 @@
+export { ajv } from './ajv.ts';
 export { type ApprovalOptions, approval, type CallFilter } from './approval.ts';
 export { budget } from './budget.ts';
+export { compaction } from './compaction/index.ts';
+export { finalAnswer } from './final-answer.ts';
+export { guidance } from './guidance/index.ts';
+export { gate, type Limits, limits } from './limits.ts';
+export { loopGuard } from './loop-guard.ts';
 export { type McpClient, type McpOptions, type McpTool, mcp } from './mcp.ts';
+export { offload } from './offload.ts';
+export { output } from './output.ts';
+export { refusals } from './refusals.ts';
+export { type Route, type TaskOptions, task } from './task.ts';
+export { type Todo, todos } from './todos.ts';
 export { type Tracer, type TracingOptions, tracing } from './tracing.ts';
 export { type Check, verify } from './verify.ts';

@@ -1,7 +1,8 @@
 // Ends a run that goes round in circles: the same calls with the same results, in a cycle of any short length.
 
-import { hash, type Message, type Plugin, type StoredEvent, type ToolCall, textOf } from '../core/index.ts';
-import type { Prompts } from './prompts/en.ts';
+import { type Message, type Plugin, type StoredEvent, type ToolCall, textOf } from '../core/index.ts';
+import { hash } from './text.ts';
+import type { Wording } from './wording.ts';
 
 const LONGEST_CYCLE = 6;
 const WARN_AT = 3;
@@ -32,7 +33,13 @@ function reduce(watch: Watch, event: StoredEvent): Watch {
   return stopped || event.type === 'input' || event.type === 'delivered' || event.type === 'waited' ? FRESH : watch;
 }
 
-export function loopGuard(prompts: Prompts): Plugin<Watch> {
+export const loopPrompts = {
+  repeating:
+    'You keep making the same calls and getting the same results. Try something else, or answer with what you have.',
+};
+
+export function loopGuard({ prompts: given }: Wording<typeof loopPrompts> = {}): Plugin<Watch> {
+  const prompts = { ...loopPrompts, ...given };
   const fingerprints = new WeakMap<Message, string>();
 
   /** The last turns of calls, newest first. */

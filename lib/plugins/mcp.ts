@@ -1,6 +1,8 @@
 // The tools of an MCP server, through the user's own client: either line of the official one, or anything like them.
 
-import { checkOptions, hash, type JsonSchema, type Plugin, Schema, type Tool, type Validator } from '../core/index.ts';
+import { checkOptions, type JsonSchema, LONGEST_TIMER, type Plugin, type Tool, type Validator } from '../core/index.ts';
+import { compileWithAjv } from './ajv.ts';
+import { hash } from './text.ts';
 import { warnOnce } from './warnings.ts';
 
 export interface McpTool {
@@ -105,7 +107,7 @@ async function usableSchema({ name, inputSchema, execution }: McpTool, validator
   if (schema.type !== 'object' || typeof (inputSchema ?? {}) !== 'object') {
     throw new Error('Its input schema is not that of an object.');
   }
-  await new Schema(schema, validator).compile();
+  await (validator ?? compileWithAjv)(schema);
   return schema;
 }
 
@@ -123,7 +125,7 @@ function legalNames(names: string[]): (name: string) => string {
 
 async function call(client: McpClient, params: object, signal: AbortSignal): Promise<string> {
   // The agent's toolTimeout applies, through the signal, in place of the client's 60 seconds.
-  const options = { signal, timeout: 2 ** 31 - 1 };
+  const options = { signal, timeout: LONGEST_TIMER };
   // Version 2 takes the options second. Version 1 takes an optional result schema there.
   const rest = client.callTool.length === 2 ? [options] : [undefined, options];
   const { content, structuredContent, isError } = await client.callTool(params, ...rest);

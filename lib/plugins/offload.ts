@@ -1,19 +1,9 @@
 // A huge result stays in the journal. The model gets a preview, and a tool that pages or searches the rest.
 
-import {
-  charactersIn,
-  clip,
-  hash,
-  literal,
-  type Message,
-  type Plugin,
-  slice,
-  type ToolSpec,
-  textOf,
-} from '../core/index.ts';
-import type { Prompts } from './prompts/en.ts';
-import * as schemas from './schemas.ts';
-import validator from './validators.generated.ts';
+import { type Message, type Plugin, type ToolSpec, textOf } from '../core/index.ts';
+import { plainValidator as validator } from './plain-validator.ts';
+import { charactersIn, clip, hash, literal } from './text.ts';
+import type { Wording } from './wording.ts';
 
 declare module '../core/events.ts' {
   interface StoredEvents {
@@ -31,8 +21,24 @@ interface Offloaded {
   orphans?: ReadonlyMap<Message, Message>;
 }
 
-const MAX_MATCHES = 20;
-const AROUND_MATCH = 120;
+export const offloadPrompts = {
+  expandResult:
+    'Only for a tool result that was cut short and gave you an id: read on from a character offset, or search it.',
+  offloaded: (id: string, length: number) =>
+    `[This is a preview of ${length} characters. For the rest, call expand_result with id ${id}.]`,
+  previewOnly: '[This is a preview. The rest is no longer available.]',
+  nextPage: (offset: number, length: number) => `[Continues at offset ${offset} of ${length}.]`,
+  noMatch: 'No match.',
+  noSuchPage: 'No cut-short result has that id and offset. For anything else, use another tool.',
+};
+
+type Prompts = typeof offloadPrompts;
+
+const PARAMETERS = {
+  type: 'object',
+  properties: { id: { type: 'string' }, offset: { type: 'integer' }, search: { type: 'string' } },
+  required: ['id'],
+};
 
 /** An id comes from the content, so a repeat is stored once, and an id from another history finds nothing else. */
 const idOf = (content: string): string => `r${hash(content).toString(36)}`;
@@ -40,11 +46,17 @@ const idOf = (content: string): string => `r${hash(content).toString(36)}`;
 export const preview = (content: string, characters: number, prompts: Prompts): string =>
   `${clip(content, characters)}\n${prompts.offloaded(idOf(content), content.length)}`;
 
-export function offload(prompts: Prompts, tokens: number): Plugin<Offloaded> {
+/** `tokens` is the size above which a result is kept out of the context. */
+export function offload({
+  tokens = 10_000,
+  prompts: given,
+}: { tokens?: number } & Wording<Prompts> = {}): Plugin<Offloaded> {
+  const prompts = { ...offloadPrompts, ...given };
   /** The same list each time, so that its encoding is reused. */
   const withoutPaging = new WeakMap<object, readonly ToolSpec[]>();
   return {
     name: 'offload',
+    inherit: false,
     initial: { saved: [], tokens },
     reduce(own, event) {
       if (event.type === 'input') {
@@ -82,13 +94,14 @@ export function offload(prompts: Prompts, tokens: number): Plugin<Offloaded> {
       {
         name: 'expand_result',
         description: prompts.expandResult,
-        parameters: schemas.expandResult,
+        parameters: PARAMETERS,
         validator,
         replayable: true,
-        run({ id, offset = 0, search }: { id: string; offset?: number; search?: string }, { own, messages }) {
+        async run({ id, offset = 0, search }: { id: string; offset?: number; search?: string }, { own, messages }) {
           const results = [...messages.filter(({ role }) => role === 'tool').map(textOf), ...own.saved];
           const content = results.findLast((result) => idOf(result) === id) ?? '';
           if (offset < 0 || offset >= content.length) throw new Error(prompts.noSuchPage);
+          const { matches, pageAt } = await import('./paging.ts');
           const [page, end] = search
             ? matches(content, search, offset, own.tokens)
             : pageAt(content, offset, own.tokens);
@@ -106,23 +119,4 @@ function orphaned(message: Message, saved: readonly string[], prompts: Prompts):
     saved.some((held) => idOf(held) === id) ? whole : prompts.previewOnly,
   );
   return content === textOf(message) ? [] : [[message, { ...message, content }]];
-}
-
-function pageAt(content: string, offset: number, tokens: number): [text: string, end: number] {
-  const end = offset + charactersIn(content, tokens, offset);
-  return [slice(content, offset, end), end];
-}
-
-/** The search is for literal text, in any case, so it takes linear time. */
-function matches(content: string, search: string, offset: number, tokens: number): [text: string, end: number] {
-  const pattern = new RegExp(literal(search), 'gi');
-  pattern.lastIndex = offset;
-  const found: string[] = [];
-  for (const { index } of content.matchAll(pattern)) {
-    const full = found.length >= Math.min(MAX_MATCHES, tokens / (2 * AROUND_MATCH + search.length));
-    if (full) return [found.join('\n'), index];
-    const start = Math.max(0, index - AROUND_MATCH);
-    found.push(`offset ${start}: ${slice(content, start, index + search.length + AROUND_MATCH)}`);
-  }
-  return [found.join('\n'), content.length];
 }

@@ -1,21 +1,38 @@
 // A typed result. Only the final reply is held to the schema, so tool calls go on as usual on any server.
 
-import { type Plugin, parseJson, type Schema } from '../core/index.ts';
+import { checkerOf, Failure, type JsonSchema, type Plugin, parseJson, type StandardSchema } from '../core/index.ts';
+import { countNotes } from './corrections.ts';
 import { exampleOf } from './example.ts';
-import type { Prompts } from './prompts/en.ts';
+import type { Wording } from './wording.ts';
 
 const MAX_CORRECTIONS = 2;
 
-/** Makes the answer the text of a JSON value that passes `schema`. */
-export function output(schema: Schema, prompts: Prompts): Plugin<number> {
+export const outputPrompts = {
+  output: (example: string) =>
+    `Your final reply must be only JSON, shaped like this example but with the real values: ${example}`,
+  invalidOutput: (problem: string) =>
+    `That does not match the schema (${problem}). Reply with only the corrected JSON.`,
+};
+
+/** Makes the answer the text of a JSON value that passes the schema, and gives that value as `result.output`. */
+export function output(
+  source: JsonSchema | StandardSchema,
+  { prompts: given, ...checking }: Wording<typeof outputPrompts> & Parameters<typeof checkerOf>[1] = {},
+): Plugin<number> {
+  const prompts = { ...outputPrompts, ...given };
+  const schema = checkerOf(source, checking);
   const { example, rules } = exampleOf(schema.json);
   return {
     name: 'output',
+    inherit: false,
     instructions: prompts.output([example, ...rules].join('\n')),
     initial: 0,
-    reduce(corrections, event) {
-      if (event.type === 'note' && event.kind === 'output') return corrections + 1;
-      return event.type === 'input' || (event.type === 'agent.finished' && event.status === 'failed') ? 0 : corrections;
+    reduce: countNotes('output'),
+    async report(_, ending) {
+      if (ending.status !== 'done') return;
+      const verdict = await schema.check(parseJson(ending.answer));
+      if (verdict.problem === undefined) return { output: verdict.value };
+      throw new Failure('config', `The stored answer does not match the output schema (${verdict.problem}).`);
     },
     async decide(step, { own, plainReply }) {
       if (step.type !== 'finish') return;

@@ -1,29 +1,18 @@
 // What a server refused in one turn stays in the history, and would be refused in every later turn too.
 
-import { isRequest, type Message, type ModelRequest, type Plugin, textOf } from '../core/index.ts';
-import type { Prompts } from './prompts/en.ts';
-
-declare module '../core/events.ts' {
-  interface StoredEvents {
-    /** What the model is shown in place of the messages that a server refuses, by index. */
-    withheld: { messages: Record<number, Message> };
-  }
-}
-
-export interface Refused {
-  standIns?: Record<number, Message>;
-  /** The agent's last request ended in a failure. */
-  failed?: boolean;
-  /** How many of the last requests are this turn's, if earlier ones are unanswered and this turn has no reply yet. */
-  fresh?: number;
-  /** How many of the history's last replies are the model's own refusals. */
-  declined?: number;
-}
+import { isRequest, type ModelRequest, type Plugin, textOf } from '../core/index.ts';
+import type { Refused } from './withhold.ts';
+import type { Wording } from './wording.ts';
 
 const withStandIns = (request: ModelRequest, standIns: Refused['standIns']): ModelRequest =>
   standIns ? { ...request, messages: request.messages.map((message, at) => standIns[at] ?? message) } : request;
 
-export function refusals(prompts: Prompts): Plugin<Refused> {
+export const refusalPrompts = {
+  withheld: '[The server refused this message, so it is left out.]',
+};
+
+export function refusals({ prompts: given }: Wording<typeof refusalPrompts> = {}): Plugin<Refused> {
+  const { withheld } = { ...refusalPrompts, ...given };
   return {
     name: 'refusals',
     initial: {},
@@ -50,7 +39,7 @@ export function refusals(prompts: Prompts): Plugin<Refused> {
     wrapModel(request, next, ctx) {
       const shown = withStandIns(request, ctx.own.standIns);
       if (!ctx.own.fresh) return next(shown);
-      return import('./withhold.ts').then(({ withholding }) => withholding(shown, next, ctx, prompts));
+      return import('./withhold.ts').then(({ withholding }) => withholding(shown, next, ctx, withheld));
     },
   };
 }

@@ -10,9 +10,8 @@ import {
   type StoredEvent,
   textOf,
 } from '../core/index.ts';
-import type { Prompts } from './prompts/en.ts';
-import * as schemas from './schemas.ts';
-import validator from './validators.generated.ts';
+import { issuesIn, plainValidator as validator } from './plain-validator.ts';
+import type { Wording } from './wording.ts';
 
 export interface Todo {
   content: string;
@@ -27,6 +26,50 @@ declare module '../core/events.ts' {
     'todos.restored': { text: string };
   }
 }
+
+declare module '../core/agent.ts' {
+  interface Progress {
+    todos: Todo[];
+    /** Each accepted list, in order. */
+    todoHistory: Todo[][];
+  }
+}
+
+export const todoPrompts = {
+  planning:
+    'Use write_todos to plan work of three or more real steps, and keep the list true as you go. ' +
+    'When the work is done, reply with the full answer.',
+  writeTodos: `Set your todo list. Each call replaces the whole list, so send every item. One call per turn.
+Plan when the job has three or more real steps, or when asked to. Otherwise just do the work.
+For example, plan a change across several files, but not a single lookup. Items come from the user's request.
+Mark an item in_progress when you start it, and completed as soon as it is really done. Revise the list as you learn.
+Ticking the last item is not an answer: follow it with the result itself.`,
+  oneWrite:
+    'write_todos was called more than once in this turn, so the list is unchanged. Send one call with the whole list.',
+  openTodos: (items: string) =>
+    `These todos are still open: ${items}\nFinish them and update the list, or say why you are stopping.`,
+  staleTodos: (items: string) => `Open todos: ${items}\nIf any has moved on, update the list. Then carry on.`,
+  restoredTodos: (list: string) => `Your todo list at this point: ${list}`,
+  earlierTodos: (list: string) => `Your todo list from an earlier request, which may no longer apply: ${list}`,
+};
+
+const PARAMETERS = {
+  type: 'object',
+  properties: {
+    todos: {
+      type: 'array',
+      items: {
+        type: 'object',
+        properties: {
+          content: { type: 'string' },
+          status: { type: 'string', enum: ['pending', 'in_progress', 'completed'] },
+        },
+        required: ['content', 'status'],
+      },
+    },
+  },
+  required: ['todos'],
+};
 
 export interface Plan {
   todos: Todo[];
@@ -75,17 +118,20 @@ function reduce(plan: Plan, event: StoredEvent): Plan {
   }
 }
 
-export function todos(prompts: Prompts): Plugin<Plan> {
+export function todos({ prompts: given }: Wording<typeof todoPrompts> = {}): Plugin<Plan> {
+  const prompts = { ...todoPrompts, ...given };
   return {
     name: 'todos',
     instructions: prompts.planning,
+    inherit: false,
     initial: NO_PLAN,
     reduce,
+    report: ({ todos, history }) => ({ todos, todoHistory: history }),
     tools: [
       {
         name: 'write_todos',
         description: prompts.writeTodos,
-        parameters: schemas.writeTodos,
+        parameters: PARAMETERS,
         validator,
         replayable: true,
         async run(args: { todos: Todo[] }, { id, own, record }) {
@@ -113,8 +159,8 @@ export function todos(prompts: Prompts): Plugin<Plan> {
       }
     },
 
+    // Puts the list back once its receipt is out of view. A guided question with no tools is not about the work.
     wrapModel(request, next, ctx) {
-      // A guided question with no tools is not about the work.
       if (!ctx.own.todos.length || (request.guide && !request.tools.length)) return next(request);
       const { messages } = request;
       const list = JSON.stringify(ctx.own.todos);
@@ -138,7 +184,6 @@ export function todos(prompts: Prompts): Plugin<Plan> {
 
 /** The plan that a history from the caller holds in its receipts, if it has any. */
 function planIn(messages: readonly Message[], plan: Plan): Partial<Plan> {
-  const issuesOf = validator(schemas.writeTodos);
   const writes = new Set<string>();
   const lists: Todo[][] = [];
   let current = false;
@@ -149,7 +194,7 @@ function planIn(messages: readonly Message[], plan: Plan): Partial<Plan> {
     }
     if (message.role !== 'tool' || !writes.has(message.tool_call_id)) continue;
     const todos = parseJson(textOf(message).slice(RECEIPT.length));
-    if (issuesOf({ todos }).length) continue;
+    if (issuesIn({ todos }, PARAMETERS, []).length) continue;
     lists.push(todos as Todo[]);
     current = true;
   }

@@ -8,6 +8,7 @@ import {
   Halt,
   type Message,
   ModelError,
+  messageOf,
   type Plugin,
   parseJson,
   textOf,
@@ -87,7 +88,7 @@ export function tracing(tracer: Tracer, options: TracingOptions = {}): Plugin {
         if (outcome instanceof Halt) conclude(span, outcome.ending);
         return outcome;
       } catch (error) {
-        fail(span, typeOf(error), Failure.from('plugin', error).message);
+        fail(span, typeOf(error), messageOf(error));
         throw error;
       } finally {
         run.spans.delete(id);

@@ -1,8 +1,13 @@
 import type { Plugin, View } from '../core/index.ts';
-import { en } from './prompts/en.ts';
+import { countNotes } from './corrections.ts';
 
 /** Gives nothing if the work is done, or else a text that tells the model what is wrong. */
 export type Check = (answer: string, view: View) => string | undefined | Promise<string | undefined>;
+
+/** An agent's `prompts` replace these. */
+export const verifyPrompts = {
+  unverified: (problem: string) => `Your work was checked, and it is not done:\n${problem}`,
+};
 
 const MAX_CORRECTIONS = 3;
 
@@ -13,10 +18,7 @@ export function verify(check: Check): Plugin<number> {
     name: 'verify',
     inherit: false,
     initial: 0,
-    reduce(corrections, event) {
-      if (event.type === 'note' && event.kind === 'verify') return corrections + 1;
-      return event.type === 'input' || (event.type === 'agent.finished' && event.status === 'failed') ? 0 : corrections;
-    },
+    reduce: countNotes('verify'),
     async decide(step, view) {
       if (step.type !== 'finish') return;
       const problem: unknown = await check(step.answer, view);
@@ -30,7 +32,7 @@ export function verify(check: Check): Plugin<number> {
       if (view.own >= MAX_CORRECTIONS) {
         return { type: 'fail', code: 'unverified', message: `The work still fails its check: ${problem}` };
       }
-      const { unverified = en.unverified } = view.agent.prompts as Partial<typeof en>;
+      const { unverified } = { ...verifyPrompts, ...view.agent.prompts };
       return { type: 'note', kind: 'verify', text: unverified(problem) };
     },
   };

@@ -12,15 +12,30 @@ import {
   note,
   type Reply,
 } from '../core/index.ts';
-import type { Prompts } from './prompts/en.ts';
-import type { Refused } from './refusals.ts';
+
+declare module '../core/events.ts' {
+  interface StoredEvents {
+    /** What the model is shown in place of the messages that a server refuses, by index. */
+    withheld: { messages: Record<number, Message> };
+  }
+}
+
+export interface Refused {
+  standIns?: Record<number, Message>;
+  /** The agent's last request ended in a failure. */
+  failed?: boolean;
+  /** How many of the last requests are this turn's, if earlier ones are unanswered and this turn has no reply yet. */
+  fresh?: number;
+  /** How many of the history's last replies are the model's own refusals. */
+  declined?: number;
+}
 
 /** The whole history goes first, since the last turn may have failed for a reason that has passed. */
 export async function withholding(
   request: ModelRequest,
   next: Next<ModelRequest, Reply>,
   ctx: Context<Refused>,
-  prompts: Prompts,
+  standIn: string,
 ): Promise<Reply | Halt> {
   const { fresh = 1, declined = 0, failed } = ctx.own;
   const send = async (messages: readonly Message[]): Promise<{ reply?: Reply | Halt; refusal?: () => Reply }> => {
@@ -52,7 +67,7 @@ export async function withholding(
   // What the server has never accepted; then the reply before that; then all of that reply's turn.
   for (const start of new Set([lastReply + 1, lastReply, lastRequest])) {
     if (start < 0 || start >= end) continue;
-    const standIns = messages.slice(start, end).map((message) => standInFor(message, prompts.withheld));
+    const standIns = messages.slice(start, end).map((message) => standInFor(message, standIn));
     ctx.emit({ type: 'retry', reason: 'The server refused the history.', delay: 0 });
     const { reply } = await send(messages.toSpliced(start, standIns.length, ...standIns));
     if (!reply) continue;

@@ -2,6 +2,7 @@
 // comes from each append naming its holder in the statement that writes, so no clock or stall can let two append.
 
 import { checkOptions, JOURNAL_FORMAT, type Journal, type JournalWriter, type StoredEvent } from '../core/index.ts';
+import { recent } from '../recent.ts';
 import type { Pool } from './tables.ts';
 
 export interface PostgresJournalOptions {
@@ -10,7 +11,7 @@ export interface PostgresJournalOptions {
 }
 
 const READ = `
-  select format, length, event::text from deeploop_threads left join deeploop_events on thread_id = id
+  select format, length, event::text from deeploop_threads left join deeploop_events on thread_id = id and position >= $2
   where id = $1 order by position`;
 
 // These three begin with the same values: the thread's id, the holder and the lease.
@@ -36,6 +37,11 @@ const APPEND = `
 const EXPIRY = 'select held_until::text from deeploop_threads where id = $1';
 const RELEASE = 'update deeploop_threads set holder = null, held_until = null where id = $1 and holder = $2';
 
+/** A thread's first events, and the size of their texts. */
+type Known = { events: StoredEvent[]; size: number };
+
+const lastClosed = /* @__PURE__ */ new WeakMap<Pool, ReturnType<typeof recent<Known>>>();
+
 /** The journal of one conversation, in the tables that `setUpPostgres` makes. */
 export function postgresJournal(pool: Pool, threadId: string, options: PostgresJournalOptions = {}): Journal {
   if (typeof pool?.query !== 'function') throw new TypeError('postgresJournal needs a pg pool, then a thread id.');
@@ -57,15 +63,21 @@ export function postgresJournal(pool: Pool, threadId: string, options: PostgresJ
     }
   }
 
-  async function read(): Promise<StoredEvent[]> {
-    const rows = await query(READ);
+  /** The last event that is `known` is read again, since the thread may have been deleted and begun anew. */
+  async function read(known: Known = { events: [], size: 0 }): Promise<Known> {
+    const { events } = known;
+    const rows = await query(READ, events.length);
+    if (events.length && rows[0]?.event !== JSON.stringify(events.at(-1))) return read();
     const { format = JOURNAL_FORMAT, length = 0 } = rows[0] ?? {};
     if (format !== JOURNAL_FORMAT) {
       throw new Error(`${thread} has format ${format}, and this release reads ${JOURNAL_FORMAT}. Upgrade deeploop.`);
     }
-    const events = rows.flatMap(({ event }) => (event ? [JSON.parse(event as string)] : []));
+    for (const { event } of rows.slice(events.length && 1) as { event: string | null }[]) {
+      if (event) events.push(JSON.parse(event));
+      known.size += event?.length ?? 0;
+    }
     if (events.length !== length) throw new Error(`${thread} is damaged: it has ${events.length} of ${length} events.`);
-    return events;
+    return known;
   }
 
   async function open(): Promise<JournalWriter> {
@@ -96,25 +108,37 @@ export function postgresJournal(pool: Pool, threadId: string, options: PostgresJ
       await query(RELEASE, claim[0]).catch(() => {});
     }
 
-    const events = await read().catch(async (error) => {
+    const cache = lastClosed.get(pool) ?? recent<Known>();
+    lastClosed.set(pool, cache);
+    const known = await read(cache.take(threadId)).catch(async (error) => {
       await close();
       throw error;
     });
-    let { length } = events;
+    const { events } = known;
 
     async function append(batch: readonly StoredEvent[]): Promise<void> {
       const plan = batch.findLast(({ type, path }) => type === 'todos' && path.length === 1);
       const todos = plan?.type === 'todos' ? JSON.stringify(plan.todos) : null;
-      const columns = [batch.map(({ type }) => type), batch.map((event) => JSON.stringify(event))];
+      const { length } = events;
+      const texts = batch.map((event) => JSON.stringify(event));
+      const columns = [batch.map(({ type }) => type), texts];
       const held = await retry(lease, () => query(APPEND, ...claim, length, length + batch.length, ...columns, todos));
       if (!held.length) throw new Error(`${thread} was taken over or changed during this run, so the run has stopped.`);
-      length += batch.length;
+      for (const event of batch) events.push(event);
+      for (const text of texts) known.size += text.length;
     }
 
-    return { events, append, close };
+    return {
+      events: events.slice(),
+      append,
+      close() {
+        cache.put(threadId, known, known.size);
+        return close();
+      },
+    };
   }
 
-  return { read, open };
+  return { read: async () => (await read()).events, open };
 }
 
 const DAY = 86_400_000;

@@ -1,8 +1,16 @@
 // One AG-UI request as one run. The journal is the record of the thread; the client's copy is brought into line with it.
 
-import type { Agent } from '../agent.ts';
-import { type AgentEvent, type Ask, checkOptions, Failure, type Journal, type RunOptions } from '../core/index.ts';
-import type { RunError } from '../result.ts';
+import {
+  type AgentEvent,
+  type Ask,
+  checkOptions,
+  Failure,
+  type Journal,
+  type Loop,
+  messageOf,
+  type RunError,
+  type RunOptions,
+} from '../core/index.ts';
 import { RESPONSE_SCHEMA, type RunInput, readInput } from './ag-ui-input.ts';
 import { type AgUiEvent, Transcript } from './transcript.ts';
 
@@ -15,7 +23,7 @@ export interface AgUiOptions extends RunOptions {
 const KEEP_ALIVE_MS = 15_000;
 
 /** Answers the JSON body of an AG-UI request with an event stream, or with a 400. Cancelling the stream aborts the run. */
-export function agUiResponse(agent: Agent, body: unknown, options: AgUiOptions): Response {
+export function agUiResponse(agent: Loop, body: unknown, options: AgUiOptions): Response {
   checkOptions('agUiResponse', options, {
     journal: 'object',
     signal: 'object',
@@ -66,7 +74,7 @@ export function agUiResponse(agent: Agent, body: unknown, options: AgUiOptions):
 }
 
 /** Never rejects: a failure is the last event. */
-async function serve(agent: Agent, input: RunInput, options: AgUiOptions, send: (event: AgUiEvent) => void) {
+async function serve(agent: Loop, input: RunInput, options: AgUiOptions, send: (event: AgUiEvent) => void) {
   const { threadId, runId, answers } = input;
   const transcript = new Transcript();
   const tokens = { inputTokens: 0, outputTokens: 0, cachedInputTokens: 0 };
@@ -96,7 +104,7 @@ async function serve(agent: Agent, input: RunInput, options: AgUiOptions, send: 
   send({ type: 'RUN_STARTED', threadId, runId, protocolVersion: '1.0' });
   try {
     const past = await options.journal.read().catch((cause) => {
-      throw Failure.from('journal', cause, 'The journal could not be read. ');
+      throw new Failure('journal', `The journal could not be read. ${messageOf(cause)}`, { cause });
     });
     for (const event of past) transcript.fold(event);
     transcript.send = send;

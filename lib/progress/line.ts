@@ -1,6 +1,6 @@
 // One line of a terminal: styled pieces, cut to the columns that there are.
 
-import { slice } from '../core/index.ts';
+import { slice } from '../plugins/text.ts';
 import { oneLine } from './printable.ts';
 
 const STYLES = { plain: 0, bold: 1, dim: 2, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };

@@ -1,6 +1,7 @@
 // A run on a terminal: what has happened scrolls up, and what is happening is redrawn below it.
 
-import { type AgentEvent, type Args, slice, textOf } from '../core/index.ts';
+import { type AgentEvent, type Args, textOf } from '../core/index.ts';
+import { slice } from '../plugins/text.ts';
 import type { Todo } from '../plugins/todos.ts';
 import { fit, type Piece } from './line.ts';
 import { renderBar, renderTodo } from './todos.ts';

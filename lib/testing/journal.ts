@@ -2,9 +2,9 @@
 
 import { deepStrictEqual, rejects, strictEqual } from 'node:assert';
 import { randomUUID } from 'node:crypto';
-import { createAgent } from '../agent.ts';
 import { defineTool, type Journal, type JournalWriter, type Model, type StoredEvent } from '../core/index.ts';
 import { approval } from '../plugins/approval.ts';
+import { createAgent } from '../preset/agent.ts';
 
 export interface JournalSpec {
   name: string;

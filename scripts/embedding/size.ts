@@ -23,13 +23,21 @@ import { buildPackage, root } from './package.ts';
 
 const [KB, MB] = [2 ** 10, 2 ** 20];
 
-/** The whole root entry, gzipped, before ajv. It guards against growth; the aim is 20 KB. */
-const BUNDLE_BUDGET = 35 * KB;
+/** Gzipped. The preset's is for the chunks that load at once, and the kernel's for its one file. */
+const BUDGET = { preset: 35 * KB, kernel: 19 * KB };
 const INSTALL_BUDGET = { packages: 7, bytes: 4.5 * MB };
 
 const ONE_TOOL = `import { createAgent, defineTool, openai } from 'deeploop';
 const now = defineTool({ name: 'now', run: () => Date.now() });
 console.log(await createAgent({ model: openai(), tools: [now] }).run('What time is it?'));`;
+
+const KERNEL = `import { createLoop, defineTool } from 'deeploop/core';
+import { chat } from 'deeploop/openai';
+import { task, todos } from 'deeploop/plugins';
+const now = defineTool({ name: 'now', parameters: globalThis.aStandardSchema, run: () => Date.now() });
+const subagents = [{ name: 'clock', description: 'Tells the time.', tools: [now] }];
+const agent = createLoop({ model: chat({ model: 'm', baseURL: location.href }), plugins: [todos(), task({ subagents })] });
+for await (const event of agent.stream('What time is it?')) console.log(event);`;
 
 const { write } = parseArgs({ options: { write: { type: 'boolean' } } }).values;
 const project = realpathSync(mkdtempSync(join(tmpdir(), 'deeploop-size-')));
@@ -70,16 +78,16 @@ const row = (title: string, chunks: Chunk[]) => [
 ];
 const eager = (chunks: Chunk[]) => chunks.filter((chunk) => chunk.eager);
 
-const whole = await chunksOf("export * from 'deeploop';");
+const [kernel, preset] = [await chunksOf(KERNEL, false), await chunksOf(ONE_TOOL)];
 const text = `${table([
   ['Browser bundle', 'Minified, KB', 'Gzipped, KB'],
-  row('Every export of `deeploop`', eager(whole)),
-  row('An agent with one tool', eager(await chunksOf(ONE_TOOL))),
+  row('`createLoop` with `chat`, `todos` and `task`, as one file', kernel),
+  row('`createAgent` with `openai` and one tool', eager(preset)),
   row(
-    'Chunks that load only if used, such as ajv',
-    whole.filter((chunk) => !chunk.eager),
+    'Its chunks that load only if used, such as ajv',
+    preset.filter((chunk) => !chunk.eager),
   ),
-  row('An agent with one tool, as one file with those chunks in it', await chunksOf(ONE_TOOL, false)),
+  row('The same as one file, with those chunks in it', await chunksOf(ONE_TOOL, false)),
 ])}
 
 Installed, it is ${packages} packages and ${figure(bytes / MB, 1)} MB of files (${figure(onDisk / MB, 1)} MB in disk blocks), \
@@ -87,5 +95,7 @@ of which deeploop itself is ${figure(own / MB, 1)} MB.`;
 console.log(text);
 if (write) rewrite(join(root, 'docs/embedding.md'), 'size', text);
 
-ok(gzipped(eager(whole)) <= BUNDLE_BUDGET, `The root entry is over its budget of ${BUNDLE_BUDGET / KB} KB.`);
+ok(!/import\(|Ajv/.test(kernel[0]?.text ?? ''), 'The kernel has a lazy import, or ajv.');
+ok(gzipped(kernel) <= BUDGET.kernel, `The kernel is over its budget of ${BUDGET.kernel / KB} KB.`);
+ok(gzipped(eager(preset)) <= BUDGET.preset, `The preset is over its budget of ${BUDGET.preset / KB} KB.`);
 ok(packages <= INSTALL_BUDGET.packages && bytes <= INSTALL_BUDGET.bytes, 'The install is over its budget.');

@@ -6,7 +6,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import fc from 'fast-check';
 import t from 'tap';
 import { validatorModule } from '../../lib/cli/standalone.ts';
-import { compileWithAjv } from '../../lib/core/ajv.ts';
+import { compileWithAjv } from '../../lib/plugins/ajv.ts';
 
 const lib = (path) => new URL(`../../lib/${path}`, import.meta.url);
 const IMPORTS = `import { createAgent, defineTool, openai } from '${lib('index.ts')}';\n`;

@@ -90,8 +90,10 @@ for (const [parameters, message] of [
 ]) {
   t.test(`${JSON.stringify(parameters).slice(0, 80)} fails the first run, even in a sub-agent`, async (t) => {
     const subagents = [{ name: 'sub', description: 'Sub.', tools: [spy('bad', undefined, { parameters })[0]] }];
-    const { agent } = await setUp(t, [], { subagents });
+    const [good, ran] = spy('good');
+    const { agent } = await setUp(t, () => call('good'), { subagents, tools: [good] });
     const error = await failure(agent.run('Go'));
+    t.same(ran, []);
     t.match(error, { code: 'config', message: /tool "bad"/ });
     t.match(error.message, message);
   });

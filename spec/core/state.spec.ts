@@ -1,9 +1,10 @@
 import { deepStrictEqual, ok } from 'node:assert';
 import fc from 'fast-check';
 import t from 'tap';
-import { historyOf, replyEvent } from '../../lib/core/history.ts';
-import { reduce, State } from '../../lib/core/state.ts';
-import { en } from '../../lib/plugins/prompts/en.ts';
+import { replyEvent } from '../../lib/core/calls.ts';
+import { corePrompts as prompts } from '../../lib/core/plugin.ts';
+import { historyOf } from '../../lib/core/run.ts';
+import { initialState, reduce } from '../../lib/core/state.ts';
 
 const toolCall = fc.record({
   id: fc.constantFrom('', 'a', 'b', 'ls:0', 'call00001'),
@@ -21,7 +22,7 @@ const turn = fc.record({
 
 /** Folds random turns as the loop would commit them, and looks at the state after every event. */
 function play(turns, look) {
-  const state = new State();
+  const state = initialState();
   const events = [];
   const commit = (fact) => {
     events.push({ ...fact, path: ['main'], agentId: 'root' });
@@ -30,7 +31,7 @@ function play(turns, look) {
   };
   commit({ type: 'input', messages: [{ role: 'user', content: 'Go' }] });
   for (const { message, finishOrder, steer } of turns) {
-    const reply = replyEvent({ message }, 'root', state, en);
+    const reply = replyEvent({ message }, { agentId: 'root', state, agent: { prompts } });
     commit(reply);
     if (steer) commit({ type: 'sent', text: 'Steer' });
     const order = reply.calls.map(({ callId }, i) => ({ callId, at: finishOrder[i] })).sort((a, b) => a.at - b.at);
@@ -46,7 +47,7 @@ const holds = (t, check) =>
 t.test('at every point, each call has a unique id, JSON arguments and one result right after it', async (t) => {
   holds(t, (turns) => {
     play(turns, (state) => {
-      const history = historyOf(state, en);
+      const history = historyOf(state, prompts);
       const expected = history
         .filter(({ role }) => role !== 'tool')
         .flatMap((message) => [message.role, ...(message.tool_calls ?? []).map(({ id }) => id)]);
@@ -68,7 +69,7 @@ t.test('at every point, each call has a unique id, JSON arguments and one result
 t.test('a stored prefix of the events folds to the state that the run had then', async (t) => {
   holds(t, (turns) => {
     play(turns, (state, events) => {
-      const replayed = new State();
+      const replayed = initialState();
       for (const event of JSON.parse(JSON.stringify(events))) reduce(replayed, event);
       deepStrictEqual(structuredClone(replayed), structuredClone(state));
     });

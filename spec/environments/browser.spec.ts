@@ -33,7 +33,7 @@ async function openPage(t, way, markup = html) {
       return request.pipe(forward(new URL(url, server.url), { method, headers, agent: false }, relay));
     }
     const chunk = chunks.find(({ name }) => url === `/${name}`);
-    if (chunk && !chunk.eager) lazyLoads.push(chunk.name);
+    if (chunk?.name.startsWith('ajv') || (way === 'kernel' && chunk && !chunk.eager)) lazyLoads.push(chunk.name);
     response.setHeader('content-type', chunk ? 'text/javascript' : 'text/html').end(chunk?.text ?? markup);
   });
   await once(site.listen(0, '127.0.0.1'), 'listening');
@@ -67,7 +67,7 @@ async function approvesAfterReload(t, { server, page, output, problems }) {
   t.same(problems, [], 'no error, and no breach of the policy');
 }
 
-for (const way of ['compiled', 'zod']) {
+for (const way of ['compiled', 'zod', 'kernel']) {
   t.test(`under a CSP without unsafe-eval: ${way}`, needsBrowser, async (t) => {
     const opened = await openPage(t, way);
     await approvesAfterReload(t, opened);
@@ -75,10 +75,10 @@ for (const way of ['compiled', 'zod']) {
   });
 }
 
-t.test('under that CSP, a bare JSON Schema fails before any model call', needsBrowser, async (t) => {
+t.test('under that CSP, a bare JSON Schema fails before any tool runs', needsBrowser, async (t) => {
   const { server, page, output, problems } = await openPage(t, 'ajv');
   t.match(await output(), NAMES_BOTH_WAYS);
-  t.same(server.requests, []);
+  t.equal(server.requests.length, 1);
   // The breach is reported a moment later. This times out if the other tests could not have seen one.
   while (!problems.includes('CSP eval')) await page.waitForEvent('console');
 });
@@ -91,7 +91,14 @@ t.test('where eval is allowed, ajv is fetched and checks a bare JSON Schema', ne
 
 t.test('each portable entry point bundles whole, with no polyfill or external', async (t) => {
   const folder = await projectWith('compiled');
-  for (const name of ['deeploop', 'deeploop/plugins', 'deeploop/progress', 'deeploop/postgres']) {
+  for (const name of [
+    'deeploop',
+    'deeploop/core',
+    'deeploop/openai',
+    'deeploop/plugins',
+    'deeploop/progress',
+    'deeploop/postgres',
+  ]) {
     writeFileSync(join(folder, 'entry.js'), `export * from '${name}';`);
     await t.resolves(bundle(folder, 'entry.js'), name);
   }

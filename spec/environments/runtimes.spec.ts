@@ -31,11 +31,11 @@ for (const [name, node] of [
     await t.test('50 steps in a heap of 12 MB', doesTheJob(node, ['--max-old-space-size=12'], 'ajv', 50));
     await t.test('without code generation: compiled validators', doesTheJob(node, noEval, 'compiled'));
     await t.test('without code generation: zod, and no set-up', doesTheJob(node, noEval, 'zod'));
-    await t.test('without code generation: a bare JSON Schema fails before any model call', async (t) => {
+    await t.test('without code generation: a bare JSON Schema fails before any tool runs', async (t) => {
       const { server, failed, stderr } = await runRecipe(t, node, noEval, 'ajv');
       t.ok(failed);
       t.match(stderr, NAMES_BOTH_WAYS);
-      t.same(server.requests, []);
+      t.equal(server.requests.length, 1);
     });
   });
 }

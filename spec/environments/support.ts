@@ -47,24 +47,32 @@ async function createProject() {
   write('package.json', '{ "type": "module" }');
   buildPackage(join(folder, 'node_modules/deeploop'));
   for (const name of ['ajv', 'undici', 'zod']) copyPackage(name, folder);
-  const entryPoints = ['tools', 'agent', 'main', 'worker', 'page'].map((name) => `${embedding}/recipes/${name}.ts`);
+  const entryPoints = ['tools', 'agent', 'kernel', 'main', 'worker', 'page'].map(
+    (name) => `${embedding}/recipes/${name}.ts`,
+  );
   await build({ entryPoints, outdir: folder });
 
   const cli = 'node_modules/deeploop/dist/cli/bin.js';
   const { failed, stderr } = await execute(process.execPath, [cli, 'compile', 'tools.js'], folder);
   if (failed) throw new Error(stderr);
   const [tools, validators, none] = [read('tools.js'), read('validators.js'), 'export default undefined;'];
-  const ways = { compiled: [tools, validators], zod: [ZOD_TOOLS, none], ajv: [tools, none] };
+  const ways = { compiled: [tools, validators], zod: [ZOD_TOOLS, none], ajv: [tools, none], kernel: [ZOD_TOOLS, none] };
+  const programs = ['worker.js', 'page.js'].map((name) => [name, read(name)]);
+  write('bare-model.js', "export * from 'deeploop/core'; export { chat as openai } from 'deeploop/openai';");
   return (way) => {
     write('tools.js', ways[way][0]);
     write('validators.js', ways[way][1]);
+    for (const [name, code] of programs) {
+      const onKernel = code.replace('"deeploop"', '"./bare-model.js"').replace('./agent.js', './kernel.js');
+      write(name, way === 'kernel' ? onKernel : code);
+    }
     return folder;
   };
 }
 
 let project: ReturnType<typeof createProject> | undefined;
 
-/** The project's folder, set up to check arguments in one way: `compiled` as in the recipes, `zod` or `ajv`. */
+/** The project's folder, set up to check arguments in one way: `compiled` as in the recipes, `zod` or `ajv`. With `kernel`, the worker and the page run on `createLoop` and `chat`. */
 export async function projectWith(way) {
   project ??= createProject();
   return (await project)(way);

@@ -39,7 +39,7 @@ t.test('a value that the model has withdrawn is not the result', async (t) => {
 });
 
 t.test('a bare list of fields is refused, since it would accept anything', async (t) => {
-  const { agent } = await setUp(t, [], { output: { total: z.number() } });
+  const { agent } = await setUp(t, [{ text: '{}' }], { output: { total: z.number() } });
   t.match(await failure(agent.run('Go')), { code: 'config', message: /output schema.*z\.object/ });
 });
 

@@ -1,6 +1,7 @@
 // What a guided model is shown, and which of that it may choose next.
 
-import { clip, type Guide, type JsonSchema, type ToolSpec } from '../../core/index.ts';
+import type { Guide, JsonSchema, ToolSpec } from '../../core/index.ts';
+import { clip } from '../text.ts';
 import type { Todo } from '../todos.ts';
 import { firstOpen, isRepeat, PLANNER, type Setting, type Turn } from './turn.ts';
 

@@ -1,12 +1,14 @@
 // Few choices and plain facts, for a model whose replies are guided. Other models never load the rules.
 
 import type { Plugin } from '../../core/index.ts';
-import type { Prompts } from '../prompts/en.ts';
-import type { Guided, Setting } from './turn.ts';
+import { taskPrompts } from '../task.ts';
+import { todoPrompts } from '../todos.ts';
+import type { GuidanceOptions, Guided } from './turn.ts';
 
-export function guidance(setting: Setting<Prompts>): Plugin<Guided> {
+export function guidance(options: GuidanceOptions = {}): Plugin<Guided> {
   return {
     name: 'guidance',
+    inherit: false,
     initial: {},
     reduce(own, event) {
       if (event.type === 'guidance') return { ...own, ...event.learned };
@@ -16,7 +18,7 @@ export function guidance(setting: Setting<Prompts>): Plugin<Guided> {
     },
     wrapModel: (request, next, ctx) =>
       ctx.agent.model.guided && !request.aside
-        ? import('./step.ts').then(({ step }) => step(request, next, ctx, setting))
+        ? import('./step.ts').then(({ step }) => step(request, next, ctx, options, { ...todoPrompts, ...taskPrompts }))
         : next(request),
   };
 }

@@ -1,6 +1,7 @@
 // A small model that misjudges its next step can still answer one narrow question. None of these enters the history.
 
-import { clip, type JsonSchema, type Message, type ModelRequest, type Reply, textOf } from '../../core/index.ts';
+import { type JsonSchema, type Message, type ModelRequest, type Reply, textOf } from '../../core/index.ts';
+import { clip } from '../text.ts';
 import { object, text } from './choices.ts';
 import type { Prompts } from './turn.ts';
 

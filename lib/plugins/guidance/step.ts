@@ -2,7 +2,7 @@
 
 import {
   type Context,
-  clip,
+  type CorePrompts,
   Failure,
   Halt,
   type ModelRequest,
@@ -10,11 +10,22 @@ import {
   type Reply,
   type ToolCall,
 } from '../../core/index.ts';
-import type { Prompts } from '../prompts/en.ts';
+import { clip } from '../text.ts';
 import { choices, isGivingUp, listed, type Wanted } from './choices.ts';
-import { languages } from './prompts.ts';
+import { type GuidancePrompts, languages } from './prompts.ts';
 import { asksForPlan, confirms, diagnose, followedBy, type Send } from './questions.ts';
-import { firstOpen, type Guided, isRepeat, made, PLANNER, type Setting, turnOf, withReminders } from './turn.ts';
+import {
+  firstOpen,
+  type GuidanceOptions,
+  type Guided,
+  isRepeat,
+  made,
+  PLANNER,
+  type Prompts,
+  type Setting,
+  turnOf,
+  withReminders,
+} from './turn.ts';
 
 const MAX_DOUBTS = 3;
 
@@ -22,9 +33,16 @@ export function step(
   request: ModelRequest,
   next: Next<ModelRequest, Reply>,
   ctx: Context<Guided>,
-  given: Setting<Prompts>,
+  given: GuidanceOptions,
+  defaults: Omit<Prompts, keyof GuidancePrompts | keyof CorePrompts>,
 ) {
-  const prompts = { ...given.prompts, ...languages[given.language ?? 'en'], ...given.prompts.guidance };
+  const prompts = {
+    ...defaults,
+
+    ...ctx.agent.prompts,
+    ...languages[given.language ?? 'en'],
+    ...given.prompts,
+  };
   // A step is many requests, and a halt of any one ends it.
   const send: Send = (asked) => next(asked).then((reply) => (reply instanceof Halt ? Promise.reject(reply) : reply));
   return replyTo(request, send, ctx, { ...given, prompts }).catch((thrown) =>
@@ -42,7 +60,7 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
     given.tools.some(({ name }) => name === PLANNER)
   ) {
     const asks = (words = '') => asksForPlan(send, words, prompts);
-    turn.plan = (await asks(turn.request)) || (await asks(setting.instructions));
+    turn.plan = (await asks(turn.request)) || (await asks(ctx.agent.options.instructions));
     await ctx.record({ type: 'guidance', learned: { plan: turn.plan } });
   }
 

@@ -1,7 +1,9 @@
 // The facts of the user's current turn, and how the model is reminded of them.
 
 import {
-  clip,
+  type CorePrompts,
+  callsOf,
+  errorText,
   isRequest,
   type JsonSchema,
   type Message,
@@ -10,8 +12,9 @@ import {
   textOf,
   type View,
 } from '../../core/index.ts';
-import type { Prompts as Shared } from '../prompts/en.ts';
-import type { Todo } from '../todos.ts';
+import type { taskPrompts } from '../task.ts';
+import { clip, isFailure } from '../text.ts';
+import type { Todo, todoPrompts } from '../todos.ts';
 import type { GuidancePrompts } from './prompts.ts';
 
 declare module '../../core/events.ts' {
@@ -21,13 +24,16 @@ declare module '../../core/events.ts' {
   }
 }
 
-export type Prompts = Shared & GuidancePrompts;
+export type Prompts = CorePrompts & typeof todoPrompts & typeof taskPrompts & GuidancePrompts;
 
-export interface Setting<Texts = Prompts> {
-  prompts: Texts;
+export interface Setting extends GuidanceOptions {
+  prompts: Prompts;
+}
+
+export interface GuidanceOptions {
+  prompts?: Partial<GuidancePrompts>;
   language?: 'en' | 'zh';
-  /** The agent's own, without those of its plugins. */
-  instructions?: string;
+  /** The schema of a typed result. */
   output?: JsonSchema;
   /** A sub-agent that nobody asked for. A small model hands it invented work without end. */
   spare?: string;
@@ -67,8 +73,8 @@ const QUOTED = 600;
 
 export function made({ function: call }: ToolCall, result = '', prompts?: Prompts): Made {
   const args = (parseJson(call.arguments) ?? {}) as Made['args'];
-  const rejected = !!prompts && result.startsWith(`Error: ${prompts.rejected('')}`);
-  const failed = result.startsWith('Error: ') && !rejected;
+  const rejected = !!prompts && result.startsWith(errorText(prompts.rejected('')));
+  const failed = isFailure(result) && !rejected;
   return {
     name: call.name,
     args,
@@ -81,9 +87,9 @@ export function made({ function: call }: ToolCall, result = '', prompts?: Prompt
 
 /** The calls of the message at `at`, whose results follow it in order. */
 function callsAt(messages: readonly Message[], at: number, prompts: Prompts): Made[] {
-  const message = messages[at];
-  const calls = (message?.role === 'assistant' && message.tool_calls) || [];
-  return calls.map((call, index) => made(call, textOf(messages[at + 1 + index] as Message), prompts));
+  return callsOf(messages[at] as Message).map((call, index) =>
+    made(call, textOf(messages[at + 1 + index] as Message), prompts),
+  );
 }
 
 export function turnOf({ messages, own, agent }: View<Guided>, prompts: Prompts): Turn {

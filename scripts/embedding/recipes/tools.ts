@@ -8,5 +8,5 @@ export const refund = defineTool({
     properties: { order: { type: 'string', minLength: 1 }, amount: { type: 'number', exclusiveMinimum: 0 } },
     required: ['order', 'amount'],
   },
-  run: ({ order, amount }: { order: string; amount: number }) => `Refunded ${amount} on order ${order}.`,
+  run: ({ order, amount }) => `Refunded ${amount} on order ${order}.`,
 });
