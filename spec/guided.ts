@@ -18,7 +18,10 @@ export const pick =
   };
 export const say = (answer, more) => pick('final_answer', { answer }, more);
 export const [yes, no] = [say('yes'), say('no')];
-export const diagnosis = say({ problem: 'It is wrong.', solution: 'Mend it.' });
+export const linesIn = (request) =>
+  schemaOf(request).anyOf[0].properties.arguments.properties.answer.properties.line.enum;
+export const diagnosis = (request) =>
+  say({ line: linesIn(request)[0], cause: 'It is wrong.', solution: 'Mend it.' })(request);
 
 /** With no planning unless asked, so that no script has to start with the question about a plan. */
 export const setUpGuided = (t, replies, options = {}, serverOptions = {}) =>

@@ -2,7 +2,7 @@
 
 import { type AgentEvent, type Ask, coded, type ErrorCode, Failure, failed, messageOf } from './events.ts';
 import type { Journal } from './journal.ts';
-import { copyJson, isObject } from './json.ts';
+import { copyJson, isObject, isPlain } from './json.ts';
 import type { Message, Model } from './model.ts';
 import {
   type ChildOptions,
@@ -224,7 +224,7 @@ const LONG_LIST = 100;
 async function resultOf<Output>(agent: Definition, end: Awaited<ReturnType<ReturnType<typeof createRun>['execute']>>) {
   const { root, tree, journal } = end;
   let { ending } = end;
-  const progress = { messages: root ? historyOf(root.state, agent.prompts) : [], usage: copyJson(tree.usage), journal };
+  const progress = { messages: root ? historyOf(root.state, agent.prompts) : [], usage: tree.usage, journal };
   for (const [index, plugin] of agent.plugins.entries()) {
     try {
       if (plugin.report) Object.assign(progress, await plugin.report(root ? root.own[index] : plugin.initial, ending));
@@ -232,13 +232,13 @@ async function resultOf<Output>(agent: Definition, end: Awaited<ReturnType<Retur
       ending = failed(error);
     }
   }
-  end.keep();
+  end.cacheFold();
   const result = ending.status === 'failed' ? progress : { ...ending, ...progress };
   // The journal holds the originals, so the caller gets copies.
   for (const [key, list] of Object.entries(result)) {
-    if (!Array.isArray(list) || key === 'output') continue;
+    if (!isPlain(list) || key === 'output' || key === 'journal') continue;
     const set = (value: unknown) => Object.defineProperty(result, key, { value, writable: true }) && value;
-    if (list.length > LONG_LIST) Object.defineProperty(result, key, { get: () => set(copyJson(list)), set });
+    if (Number(list.length) > LONG_LIST) Object.defineProperty(result, key, { get: () => set(copyJson(list)), set });
     else set(copyJson(list));
   }
   if (ending.status !== 'failed') return result as Result<Output>;

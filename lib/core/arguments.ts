@@ -39,7 +39,7 @@ function show(value: unknown, input: unknown): unknown {
 }
 
 /** The call with the values that were `shown` before a pause, where the schema now makes others, such as a random id. */
-export const pinned = (call: ValidCall, shown: Args): ValidCall =>
+export const restored = (call: ValidCall, shown: Args): ValidCall =>
   withValue(call, where(call.args, shown, call.value, copyJson(shown)));
 
 /** The call as a hook or a person has changed it. Only the changed parts are new input, so no transform applies twice. */
@@ -49,26 +49,28 @@ export async function revised(agent: Definition, call: ValidCall, { name, args }
   const fresh = await validate(agent, name, where(after, before, call.input, after));
   if (name !== call.name) return fresh;
   // What the schema makes anew each time stays as it was. What it derives from a changed part follows the change.
-  const again = await validate(agent, name, call.input);
-  const steady = where(again.args, before, fresh.value, call.value);
-  return withValue(fresh, where(after, before, steady, fresh.value));
+  const rerun = await validate(agent, name, call.input);
+  const unchanged = where(rerun.args, before, fresh.value, call.value);
+  return withValue(fresh, where(after, before, unchanged, fresh.value));
 }
 
-/** Takes each part from `kept` where `a` and `b` agree, and from `other` where they differ. */
+/** Walks four values of one shape. Where `a` and `b` agree it takes the part from `kept`, and elsewhere from `other`. */
 function where(a: unknown, b: unknown, kept: unknown, other: unknown): unknown {
   if (same(a, b)) return kept;
   if (isPlain(a) && isPlain(b) && isPlain(kept) && isPlain(other))
     return mapPlain(other, (key) => where(a[key], b[key], kept[key], other[key]));
-  // JSON cannot stand in for an instance of a class, though a date can be made from it.
+  if (typeof kept === 'bigint') return BigInt(other as string);
   if (typeof kept !== 'object' || !kept || isPlain(kept)) return other;
-  return kept instanceof Date && other ? new Date(other as string) : kept;
+  // JSON cannot stand in for an instance of a class, though a few can be made from it.
+  const Class = [Date, URL, Set].find((type) => kept instanceof type) as (new (json: unknown) => unknown) | undefined;
+  return Class && other ? new Class(other) : kept;
 }
 
-/** Whether the schema made no more of an edit than the person can expect. A text that became a list is no surprise. */
+/** Whether an edit came out as it was written, and the rest as it was shown. Only a text may have become a list or an object. */
 export function isAsEdited(made: unknown, edit: unknown, shown: unknown): boolean {
   if (edit === undefined) return same(made, shown);
-  if (!isPlain(made) || !isPlain(edit)) return made === edit || typeof made !== typeof edit;
-  return Object.keys(made).every((key) => isAsEdited(made[key], edit[key], (shown as Plain | undefined)?.[key]));
+  if (!isPlain(made) || !isPlain(edit)) return made === edit || (isPlain(made) && typeof edit === 'string');
+  return Object.keys({ ...made, ...edit }).every((key) => isAsEdited(made[key], edit[key], (shown as Plain)?.[key]));
 }
 
 function mapPlain(source: Plain, valueAt: (key: string) => unknown): unknown {

@@ -1,6 +1,6 @@
 // A reply's tool calls. Each gets exactly one result or stays open, and none runs twice.
 
-import { isAsEdited, pinned, revised, type ValidCall, validate } from './arguments.ts';
+import { isAsEdited, restored, revised, type ValidCall, validate } from './arguments.ts';
 import { type Fact, type Failed, Failure, failed, messageOf, type Paused } from './events.ts';
 import {
   type Consent,
@@ -79,12 +79,12 @@ export async function runCalls(thread: Thread, scope: Scope): Promise<Stop | und
   const checked = await Promise.all(open.map((call) => check(thread, call).catch(outcomeOf)));
   const ordered: { tool: Tool; stop: Promise<Stop | undefined> }[] = [];
 
-  async function settle(call: OpenCall, state: Consent | ToolResult | Stop, earlier: typeof ordered) {
-    const held = earlier.length > 0 && (await Promise.all(earlier.map(({ stop }) => stop))).some(Boolean);
+  async function settle(call: OpenCall, verdict: Consent | ToolResult | Stop, earlier: typeof ordered) {
+    const isBlocked = earlier.length > 0 && (await Promise.all(earlier.map(({ stop }) => stop))).some(Boolean);
     const outcome =
-      'call' in state
-        ? await wrapped({ thread, scope: new Scope(scope), id: call.callId, stops: [], consent: state }, held)
-        : state;
+      'call' in verdict
+        ? await wrapped({ thread, scope: new Scope(scope), id: call.callId, stops: [], consent: verdict }, isBlocked)
+        : verdict;
     if ('status' in outcome) return outcome;
     await finish(thread, call, outcome);
   }
@@ -103,7 +103,9 @@ export async function runCalls(thread: Thread, scope: Scope): Promise<Stop | und
   return merged(stops.filter((stop) => !!stop));
 }
 
-const conflict = ({ writes }: Tool, other: Tool): boolean => !!writes && [other.reads, other.writes].includes(writes);
+/** `*` stands for a tool that may use anything, but is meant to run beside others of its kind. */
+const conflict = ({ writes }: Tool, other: Tool): boolean =>
+  writes === '*' ? other.writes !== '*' : !!writes && [other.reads, other.writes].includes(writes);
 
 /**
  * Throws what the model should be told, if the call must not run. The core applies answers itself, so that they hold
@@ -124,14 +126,14 @@ async function check(thread: Thread, { callId, toolCall, fault, progress, asks }
   const grants = [];
   for (const { ask, by, settled, answer } of asks) {
     const shown = { name: ask.tool, args: ask.args, by };
-    if (settled) call = pinned(call, settled);
+    if (settled) call = restored(call, settled);
     if (answer?.decision === 'approve') grants.push({ ...shown, answer });
     if (answer?.decision !== 'edit') continue;
     try {
       call = await revised(agent, call, { name, args: answer.args });
     } catch (error) {
       thread.stage({ type: 'asked', id: ask.id, callId, ...shown, settled });
-      thread.run.refusal ??= refusedAnswer(ask.id, `${messageOf(error)}. The ask is still open`);
+      thread.run.badAnswer ??= refusedAnswer(ask.id, `${messageOf(error)}. The ask is still open`);
       return { status: 'paused', asks: [ask] };
     }
     if (isAsEdited(call.args, answer.args, ask.args)) grants.push({ ...shown, answer, args: copyJson(call.args) });
@@ -144,8 +146,8 @@ export const refusedAnswer = (id: string, why: string): Failure =>
 
 type CallPlace = Required<Place>;
 
-/** A call that is `held` behind one that stopped meets the hooks, so that a person gets all asks at once, but never runs. */
-async function wrapped(place: CallPlace, held: boolean): Promise<ToolResult | Stop> {
+/** A call that is blocked by one that stopped meets the hooks, so that a person gets all asks at once, but never runs. */
+async function wrapped(place: CallPlace, isBlocked: boolean): Promise<ToolResult | Stop> {
   const forms = [place.consent.call];
   const formOf = (call: Call) => forms.findLast(({ args }) => args === call.args) as ValidCall;
 
@@ -159,7 +161,7 @@ async function wrapped(place: CallPlace, held: boolean): Promise<ToolResult | St
   const innermost = (call: Call): Promise<ToolResult | Halt> => {
     const valid = formOf(call);
     const intact = call.name === valid.name && JSON.stringify(call.args) === valid.json;
-    return intact ? execute(place, valid, held) : recheck(call, call, innermost);
+    return intact ? execute(place, valid, isBlocked) : recheck(call, call, innermost);
   };
 
   try {
@@ -176,17 +178,17 @@ async function wrapped(place: CallPlace, held: boolean): Promise<ToolResult | St
 }
 
 /** Innermost of the tool wrappers: the marker is written after any approval, and before the effect. */
-async function execute(place: CallPlace, call: ValidCall, held: boolean): Promise<ToolResult | Halt> {
+async function execute(place: CallPlace, call: ValidCall, isBlocked: boolean): Promise<ToolResult | Halt> {
   const { thread, id, consent } = place;
   const { prompts, toolTimeout, tools } = thread.agent;
   const { name, args, value } = call;
   // A hook that judged or asked about another form of the call must accept this one too.
-  const unfiltered = consent.grants.filter(({ by }) => !consent.guards.some((guard) => guard.by === by));
-  for (const guard of [...consent.guards, ...unfiltered.map(({ by }) => ({ by, filter: () => true }))]) {
+  const askedByHand = consent.grants.filter(({ by }) => !consent.guards.some((guard) => guard.by === by));
+  for (const guard of [...consent.guards, ...askedByHand.map(({ by }) => ({ by, filter: () => true }))]) {
     const isJudged = 'judged' in guard && guard.judged?.args === args;
     if (guard.by !== TOOL && !isJudged && !stopOf(place)) await judge(place, guard, call);
   }
-  if (held || stopOf(place)) return halt(place, { status: 'paused', asks: [] });
+  if (isBlocked || stopOf(place)) return halt(place, { status: 'paused', asks: [] });
 
   const scope = new Scope(place.scope);
   let outcome: ToolResult | Halt;

@@ -36,11 +36,12 @@ export interface Run {
   /** Whether anyone listens to its events. */
   readonly isHeard: boolean;
   /** An answer that was found invalid only once its call was reached. The run pauses again, and then fails with this. */
-  refusal?: Failure;
+  badAnswer?: Failure;
   /** Resolves once all that is staged is written. If the journal fails, the run is cancelled instead. */
   flush(): Promise<void>;
   estimate(request: ModelRequest, reply: Reply): number;
-  spawn(from: Place, id: string, by: string, agent: Definition, input: Input): Promise<Ending>;
+  /** `taken` lists the children that this spawner already has. */
+  spawn(from: Place, spawner: { by: string; taken: string[] }, agent: Definition, input: Input): Promise<Ending>;
 }
 
 /** One instance of an agent: its place in a run, its state, and its plugins' states. */
@@ -51,7 +52,7 @@ export interface Thread extends Source {
   readonly own: unknown[];
   readonly parentCall: string | undefined;
   /** Set in the same tick as the last look at the inbox, so that no steering text can slip in unread. */
-  answered: boolean;
+  isFinishing: boolean;
   /** Folds an event now, and leaves it for the next commit to write. */
   stage(fact: Fact): void;
   /** Folds an event now, and resolves once it is written. */
@@ -129,7 +130,7 @@ export class PlaceContext implements Context {
   readonly #owner: number;
   readonly #call: Call | undefined;
   readonly #isTool: boolean | undefined;
-  #spawned = 0;
+  #children: string[] | undefined;
 
   constructor(place: Place, owner: number, call?: Call, isTool?: boolean) {
     this.#place = place;
@@ -151,7 +152,7 @@ export class PlaceContext implements Context {
   get answer() { return this.#call && answerTo(this.#place, this.#by, this.#call); }
   get tree() { return this.#thread.run.tree; }
   get journal() { return this.#thread.run.journal; }
-  get record() { return this.#thread.commit; }
+  get record() { return (event: Fact) => this.#thread.commit(copyJson(event)); }
   get emit() { return this.#thread.emit; }
   get pause() { return () => ask(this.#place, this.#by, this.#call); }
 
@@ -165,8 +166,9 @@ export class PlaceContext implements Context {
 
   get spawn() {
     return async (options: ChildOptions, input: Input) => {
-      const id = `${this.id}/${options.name}${this.#spawned++ ? `.${this.#spawned}` : ''}`;
-      const ending = await this.#thread.run.spawn(this.#place, id, this.#by, this.agent.child(options), input);
+      this.#children ??= [];
+      const spawner = { by: this.#by, taken: this.#children };
+      const ending = await this.#thread.run.spawn(this.#place, spawner, this.agent.child(options), input);
       // These failures are the whole tree's, so the spawner's call stays open for a resume.
       const isOver = ending.status === 'done' || (ending.status === 'failed' && !/aborted|journal|budget/.test(ending.code));
       return isOver ? ending : halt(this.#place, ending);

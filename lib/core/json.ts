@@ -78,7 +78,12 @@ function showable(item: unknown): unknown {
   if (item instanceof Error) return String(item);
   const hasFields = !ArrayBuffer.isView(item) && Object.keys(item).length > 0;
   if (Symbol.iterator in item && (!hasFields || item instanceof Map || item instanceof Set)) return listOf(item);
-  return hasFields || isPlain(item) || `${item}`.startsWith('[object ') ? item : `${item}`;
+  if (isPlain(item)) return item;
+  if (!hasFields && !`${item}`.startsWith('[object ')) return `${item}`;
+  // An instance with private fields shows them through its getters.
+  const members = Object.entries(Object.getOwnPropertyDescriptors(Object.getPrototypeOf(item)));
+  const getters = members.flatMap(([key, { get }]) => (get && !hasFields ? [[key, get.call(item)]] : []));
+  return getters.length ? Object.fromEntries(getters) : item;
 }
 
 const MAX_ITEMS = 10_000_000;

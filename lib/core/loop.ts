@@ -29,7 +29,7 @@ async function loop(thread: Thread, scope: Scope): Promise<Ending> {
 
     switch (step.type) {
       case 'finish':
-        thread.answered = true;
+        thread.isFinishing = true;
         return { status: 'done', answer: step.answer };
       case 'fail':
         return { status: 'failed', code: step.code, message: step.message };

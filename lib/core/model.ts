@@ -128,18 +128,21 @@ export function textOf({ role, content }: Message): string {
   return role === 'assistant' ? withoutThinking(text) : text;
 }
 
-/** The tags around reasoning that arrives in the content: `think` for most models, `thought` for Gemma. */
-export const THINKING_TAGS = ['think', 'thinking', 'thought'];
+/** What models put around reasoning that arrives in the content: most, Gemma, Magistral, Seed and Kimi. */
+export const THINKING_TAGS: readonly (readonly [open: string, close: string])[] = [
+  ...['think', 'thinking', 'thought', 'seed:think'].map((tag) => [`<${tag}>`, `</${tag}>`] as const),
+  ['<|channel>thought', '<channel|>'],
+  ['[THINK]', '[/THINK]'],
+  ['◁think▷', '◁/think▷'],
+];
 
-/** Only a leading block is reasoning. Some chat templates open it in the prompt, so the first tag may be missing. */
-function withoutThinking(text: string): string {
-  const opened = /^\s*<(\w+)>/.exec(text)?.[1] ?? '';
-  const tag = THINKING_TAGS.includes(opened) ? opened : 'think';
-  const close = text.indexOf(`</${tag}>`);
-  const before = close < 0 ? text : text.slice(0, close);
-  const after = close < 0 ? '' : text.slice(close + `</${tag}>`.length);
-  const thought = tag === opened || (before.endsWith('\n') && after.startsWith('\n') && !before.includes('<think>'));
-  return thought ? after.trimStart() : text;
+/** Only leading blocks are reasoning. Some chat templates open one in the prompt, so the first tag may be missing. */
+function withoutThinking(text: string, isFirst = true): string {
+  const lead = text.trimStart();
+  const [open, close = '\n</think>\n'] = THINKING_TAGS.find(([tag]) => lead.startsWith(tag)) ?? [];
+  const end = text.indexOf(close);
+  if (!open && (end < 0 || !isFirst || text.lastIndexOf('<think>', end) >= 0)) return text;
+  return end < 0 ? '' : withoutThinking(text.slice(end + close.length).trimStart(), false);
 }
 
 export const isSystem = ({ role }: Message): boolean => role === 'system' || role === 'developer';

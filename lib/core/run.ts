@@ -12,12 +12,13 @@ import {
   messageOf,
   type Source,
   type StoredEvent,
+  type StoredEvents,
 } from './events.ts';
 import { blame, type Run, type Thread } from './hooks.ts';
 import { type Journal, memoryJournal, serialWriter } from './journal.ts';
 import { copyJson, isObject, same } from './json.ts';
 import { runThread } from './loop.ts';
-import { isSystem, type Message } from './model.ts';
+import { isRequest, isSystem, type Message } from './model.ts';
 import type { CorePrompts, Definition, Input, Plugin } from './plugin.ts';
 import { Scope } from './scope.ts';
 import {
@@ -56,7 +57,7 @@ const JOURNAL_GRACE = 2000;
 export interface Host extends Pick<Run, 'estimate'> {
   readonly agent: Definition;
   /** The root's fold of a journal, kept by its last event, so that the next run folds only what follows. */
-  readonly folds: WeakMap<StoredEvent, Pick<Thread, 'state' | 'own'> & { tree: Tree; length: number }>;
+  readonly folds: WeakMap<StoredEvent, Pick<Thread, 'state' | 'own'> & { tree: Tree; folded: StoredEvent[] }>;
   messagesOf(input: Input, prompts: CorePrompts): Message[] | Promise<Message[]>;
 }
 
@@ -64,14 +65,12 @@ export function createRun(host: Host, { signal, onEvent, journal = memoryJournal
   const scope = new Scope();
   const tree = initialTree();
   const threads = new Map<string, Thread>();
-  /** Who spawned each child in this run, and with what input. */
-  const claims = new Map<string, string>();
   const sentEarly: string[] = [];
   let root: Thread | undefined;
   let writer: ReturnType<typeof serialWriter> | undefined;
   /** The journal or a reducer has failed, so the state no longer matches the stored events. */
   let [writeFailure, isSpoilt]: [Failure?, boolean?] = [];
-  let [length, last]: [number, StoredEvent?] = [0];
+  let folded: StoredEvent[] = [];
   let ended = false;
 
   const flush = () => writer?.flush() as Promise<void>;
@@ -102,8 +101,7 @@ export function createRun(host: Host, { signal, onEvent, journal = memoryJournal
   }
 
   function fold(event: StoredEvent): void {
-    length++;
-    last = event;
+    folded.push(event);
     reduceTree(tree, event);
     const thread = threads.get(event.agentId);
     if (thread) foldInto(thread, event);
@@ -130,7 +128,7 @@ export function createRun(host: Host, { signal, onEvent, journal = memoryJournal
       parentCall,
       state: from?.state ?? initialState(),
       own: from?.own ?? agent.plugins.map((plugin) => plugin.initial),
-      answered: false,
+      isFinishing: false,
       stage: (fact) => stage(fact, source),
       commit(fact) {
         stage(fact, source);
@@ -143,19 +141,27 @@ export function createRun(host: Host, { signal, onEvent, journal = memoryJournal
     return thread;
   }
 
-  /** A child that the journal already knows goes on from its events. */
-  async function spawn(...[from, id, by, agent, input]: Parameters<Run['spawn']>): Promise<Ending> {
-    // After a resume a child belongs to its spawner with any input, since an input may hold the time.
-    const claim = by + JSON.stringify(input);
-    const spawnerOf = (agentId: string) => (tree.children.get(agentId)?.[0] as { by?: string } | undefined)?.by ?? by;
-    let agentId = id;
-    while (spawnerOf(agentId) !== by || (claims.get(agentId) ?? claim) !== claim) agentId += '+';
-    claims.set(agentId, claim);
+  /**
+   * A spawner's children are numbered within its place. It gets back the one that had this input, or else one that an
+   * earlier run left unfinished, since an input may hold the time. Otherwise it gets a new one.
+   */
+  async function spawn(...[from, { by, taken }, agent, input]: Parameters<Run['spawn']>): Promise<Ending> {
+    const messages = await host.messagesOf(input, agent.prompts);
+    let [sameInput, unfinished]: (string | undefined)[] = [];
+    let id = `${from.id}/${agent.name}`;
+    for (let count = 2; tree.children.has(id); id = `${from.id}/${agent.name}.${count++}`) {
+      const events = tree.children.get(id) as StoredEvent[];
+      const first = events[0] as StoredEvents['input'];
+      if (taken.includes(id) || (first.by ?? by) !== by) continue;
+      if (same(first.messages, messages)) sameInput ??= id;
+      if (!threads.has(id) && (events.at(-1) as Ending).status !== 'done') unfinished ??= id;
+    }
+    const agentId = sameInput ?? unfinished ?? id;
+    taken.push(agentId);
 
-    const thread =
-      threads.get(agentId) ?? addThread(agent, { agentId, path: [...from.thread.path, agent.name] }, from.id);
-    if (!thread.state.inputs)
-      thread.stage({ type: 'input', messages: await host.messagesOf(input, agent.prompts), by });
+    const path = [...from.thread.path, agent.name];
+    const thread = threads.get(agentId) ?? addThread(agent, { agentId, path }, from.id);
+    if (agentId === id) thread.stage({ type: 'input', messages, by });
     const childScope = new Scope(from.scope);
     const ending = await runThread(thread, childScope);
     childScope.close();
@@ -176,15 +182,16 @@ export function createRun(host: Host, { signal, onEvent, journal = memoryJournal
         },
       );
       const { events } = held;
-      const known = events.findLast((event, index) => host.folds.get(event)?.length === index + 1) as StoredEvent;
-      const folded = host.folds.get(known);
-      host.folds.delete(known);
-      Object.assign(tree, folded?.tree);
-      [length, last] = [folded?.length ?? 0, known];
+      const last = events.findLast((event) => host.folds.has(event)) as StoredEvent;
+      const found = host.folds.get(last);
+      const cached = found?.folded.every((event, index) => event === events[index]) ? found : undefined;
+      host.folds.delete(last);
+      Object.assign(tree, cached?.tree);
+      folded = cached?.folded ?? [];
       // Every other id in the tree extends the root's, so this one makes them all unique.
       const agentId = events[0]?.agentId ?? randomId() + randomId();
-      const thread = addThread(host.agent, { agentId, path: [host.agent.name] }, undefined, folded);
-      for (const event of events.slice(length)) fold(event);
+      const thread = addThread(host.agent, { agentId, path: [host.agent.name] }, undefined, cached);
+      for (const event of events.slice(folded.length)) fold(event);
       return thread;
     } catch (error) {
       throw coded('journal', error, 'The journal could not be opened. ');
@@ -210,7 +217,7 @@ export function createRun(host: Host, { signal, onEvent, journal = memoryJournal
       root = await scope.race(open(), JOURNAL_GRACE);
       try {
         if ('input' in start) stageTurn(root, messages);
-        else for (const [fact, source] of answered(root, start.answers ?? {})) stage(fact, source);
+        else for (const [fact, source] of answerEvents(root, start.answers ?? {})) stage(fact, source);
       } finally {
         for (const text of sentEarly) root.stage({ type: 'sent', text });
       }
@@ -222,16 +229,19 @@ export function createRun(host: Host, { signal, onEvent, journal = memoryJournal
     scope.close();
     if (writer) await scope.race(writer.close(), JOURNAL_GRACE).catch(() => {});
     derived?.removeEventListener('abort', onAbort);
-    const failure = writeFailure ?? run.refusal;
-    const keep = () =>
-      root && last && !failure && !isSpoilt && host.folds.set(last, { state: root.state, own: root.own, tree, length });
-    return { ending: failure ? failed(failure) : ending, root, tree, journal, keep };
+    const failure = writeFailure ?? run.badAnswer;
+    const cacheFold = () => {
+      const last = folded.at(-1);
+      if (root && last && !failure && !isSpoilt)
+        host.folds.set(last, { state: root.state, own: root.own, tree, folded });
+    };
+    return { ending: failure ? failed(failure) : ending, root, tree, journal, cacheFold };
   }
 
   /** Steers the root agent. The text is journalled at once, so it outlives a pause or a crash. */
   function send(text: string): void {
     if (typeof text !== 'string' || !text.trim()) throw new TypeError('send takes a text that is not empty.');
-    if (ended || root?.answered) {
+    if (ended || root?.isFinishing) {
       throw new Error('The run has ended, so the text was not sent. Pass it to a new run with the same journal.');
     }
     if (root) void root.commit({ type: 'sent', text });
@@ -261,14 +271,13 @@ function stageTurn({ state, agent, stage }: Thread, messages: Message[]): void {
     stage({ type: 'tool.finished', callId: call.callId, name, content: standIn(call, agent.prompts), isError: true });
   }
   const known = state.messages.concat(inboxOf(state));
-  const system = messages.filter(isSystem);
-  const spoken = messages.filter((message) => !isSystem(message));
-  // Only what is new is stored. A caller may send the whole history again, or retry a request that got no answer.
-  const whole = known.length > 0 && standsAt(spoken, known, 0);
-  const replaces = !whole && spoken.some(({ role }) => role === 'assistant');
-  const retries = !replaces && standsAt(known, spoken, known.length - spoken.length);
-  const repeated = whole ? known.length : retries ? spoken.length : 0;
-  // The system messages inside a repeated history are the last turn's, if others follow it.
+  const [system, spoken] = [messages.filter(isSystem), messages.filter((message) => !isSystem(message))];
+  // Only what is new is stored. A caller may send the whole history again, or retry a turn that failed: that turn goes on.
+  const isBroken = !state.plainReply?.text.trim() && state.ending?.status !== 'paused';
+  const isRetry = isBroken && standsAt(known, spoken, known.findLastIndex(isRequest) + 1 - spoken.length);
+  const repeated = isRetry ? spoken.length : standsAt(spoken, known, 0) ? known.length : 0;
+  const replaces = !repeated && spoken.some(({ role }) => role === 'assistant');
+  // In `[...result.messages, system, user]`, the first system messages are the last turn's, and only the new one counts.
   const rest = messages.slice(repeated && messages.indexOf(spoken[repeated - 1] as Message) + 1);
   const added = rest.some(isSystem) || !repeated || same(system, state.system) ? rest : [...system, ...rest];
   if (state.inbox.length && !replaces) stage({ type: 'delivered' });
@@ -279,7 +288,7 @@ const standsAt = (messages: readonly Message[], part: readonly Message[], start:
   part.every((message, index) => same(message, messages[start + index]));
 
 /** All the answers are checked before any is kept. Repeating one is harmless, so a caller can retry after a crash. */
-function answered({ state, run }: Thread, answers: Record<string, Answer>): [Fact, Source][] {
+function answerEvents({ state, run }: Thread, answers: Record<string, Answer>): [Fact, Source][] {
   if (!state.inputs)
     throw new Failure('journal', 'The journal is empty, so there is nothing to resume. Check its path or id.');
   const { asks } = run.tree;

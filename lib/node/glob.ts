@@ -17,7 +17,7 @@ export function globPattern(glob: string): RegExp {
     throw new Error(`That pattern is too long or too intricate. ${SYNTAX}`);
   const parts = split(glob, ',;|').flatMap((part) => part.trim().split(/(?<=\*\S*)\s+(?=\S*\*)/));
   const isExclusion = (part: string) => /^!(?!\()/.test(part);
-  const wanted = parts.filter((part) => part && !isExclusion(part)).map((part) => path(part, !/[*?]/.test(part)));
+  const wanted = parts.filter((part) => part && !isExclusion(part)).map((part) => path(part, !/[*?][^/]*$/.test(part)));
   const unwanted = parts.filter(isExclusion).map((part) => `(?!${path(part.slice(1), true)})`);
   return new RegExp(`^(?:(?:.*/)?${literal(glob)}$|${unwanted.join('')}(?:${wanted.join('|')}))`, 'su');
 }
@@ -53,7 +53,7 @@ function translate(glob: string): string {
   for (const { 0: mark, index } of glob.matchAll(opening)) {
     const after = glob.slice(index + mark.length);
     const [inside = ''] = split(after, mark === '{' ? '}' : ')');
-    const choices = split(inside, mark === '{' ? ',' : '|');
+    const choices = split(inside, mark === '{' ? ',|' : '|').map((choice) => choice.trim());
     // Plain parentheses are part of a name, as in `app/(shop)`, unless they hold a choice.
     if (inside === after || (mark === '(' && choices.length < 2)) continue;
     const group = `(?:${choices.map(translate).join('|')})`;

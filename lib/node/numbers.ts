@@ -10,11 +10,15 @@ export function refuseLineNumbers(text: string, old: string, { messages, agent }
   if (agent.model.guided) return; // It is shown no numbers.
   const lines = text.split(/\r?\n/).filter((line) => line.trim());
   const numbered = lines.filter((line) => NUMBERED.test(line));
-  if (!numbered.length || numbered.length * 2 < lines.length) return;
+  if (!numbered.length) return;
+  const isMost = numbered.length * 2 >= lines.length;
 
   const results = messages.flatMap((message) => (message.role === 'tool' ? textOf(message).split('\n') : []));
   const shown = new Set(results.map((line) => /^\d+\t(.*\S.*)/.exec(line)?.[1]?.trim()));
-  const echoes = numbered.some((line) => !shown.has(line.trim()) && shown.has(NUMBERED.exec(line)?.[1]?.trim()));
+  const echoes = numbered.some((line) => {
+    const rest = NUMBERED.exec(line)?.[1]?.trim();
+    return rest && !shown.has(line.trim()) && (isMost ? shown.has(rest) : results.includes(line));
+  });
   // A file with no columns does not turn into a table.
   const gainsNumbers = !!old.trim() && !/\S\t/.test(old) && /^ *\d+\t/.test(lines[0] as string);
   // A table that gains a column of ids keeps a header line.

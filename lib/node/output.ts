@@ -43,9 +43,7 @@ export class Output {
 function readable(output: string): string {
   const lines = stripVTControlCharacters(output)
     .split(/\r*\n/)
-    .flatMap((line) =>
-      line.split('\r').filter((state, at, all) => at === all.length - 1 || !/^\s*$|\d ?%/.test(state)),
-    );
+    .flatMap((line) => line.split('\r').filter((state, at, all) => !isRedrawn(state, all[at + 1])));
   const isBinary = (line: string) => /\0/.test(line) && /\uFFFD|\0{4}/.test(line);
   const [first, last] = [lines.findIndex(isBinary), lines.findLastIndex(isBinary)];
   const span = lines.slice(first, last + 1);
@@ -54,3 +52,10 @@ function readable(output: string): string {
     lines.splice(first, span.length, '[binary data]');
   return lines.map((line) => (isBinary(line) ? '[binary data]' : line)).join('\n');
 }
+
+const wordsOf = (state: string): string => state.replace(/\P{L}/gu, '');
+
+/** A bare CR also ends the lines of old Mac files, so only a percentage that is followed by the same words counts. */
+const isRedrawn = (state: string, next: string | undefined): boolean =>
+  next !== undefined &&
+  (!state.trim() || (/\d ?%/.test(state) && /\d ?%/.test(next) && wordsOf(state) === wordsOf(next)));

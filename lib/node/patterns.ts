@@ -38,5 +38,7 @@ export function textPattern(pattern: string): { expression: RegExp; hint: string
   const valid = tryRegExp(source, `${flags}u`) ?? tryRegExp(source, flags);
   const expression = new RegExp(valid && asText !== source ? `${source}|${asText}` : asText, valid?.flags ?? flags);
   if (/\n|\\n/.test(source)) return { expression, hint: ' A pattern is tried on one line at a time.' };
+  if (/\\[|<>AZz(+]|\[:\w+:\]/.test(source))
+    return { expression, hint: ' Patterns are JavaScript regular expressions: write a|b, \\d, \\b, ^ and $.' };
   return { expression, hint: valid ? '' : ' That is not a JavaScript regular expression, so it was taken as text.' };
 }

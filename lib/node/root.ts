@@ -69,14 +69,16 @@ export class Root {
       if (this.#allow(folder, 'read') === false) return `you may not open ${folder}`;
     if (access === 'write' && GIT.test(name)) return 'nothing under .git may be changed';
     // Some names are secret only for a file: a folder called credentials usually holds source code.
-    if (isSecret(name) && (isSecret(`${name}/`) || !statSync(real, { throwIfNoEntry: false })?.isDirectory()))
+    if (isSecret(name) && (isSecret(`${name}/a.md`) || !statSync(real, { throwIfNoEntry: false })?.isDirectory()))
       return 'it may hold secrets';
   }
 
-  /** Whether a person must see this change first, under the file's own name or the `path` of a link to it. */
-  needsApproval({ name }: Entry, path: string, old: string, content: string): boolean {
+  /** Whether a person must see this change first, for the file's name, the `path` of a link to it, or a git hook that links to it. */
+  needsApproval({ name, real }: Entry, path: string, old: string, content: string): boolean {
     const names = [name, this.#nameOf(resolve(this.real, path))];
-    return names.some((one) => runsByItself(one, old, content) && this.#allow?.(one, 'write') !== true);
+    const hooks = join(this.real, '.git', 'hooks');
+    const isHook = existsSync(hooks) && readdirSync(hooks).some((hook) => realPath(join(hooks, hook)) === real);
+    return names.some((one) => (isHook || runsByItself(one, old, content)) && this.#allow?.(one, 'write') !== true);
   }
 
   #nameOf(path: string): string {

@@ -6,28 +6,30 @@ const anyOf = (end: string, patterns: string) =>
   new RegExp(`(^|/)(${patterns.trim().split(/\s+/).join('|')})${end}`, 'i');
 /** Each pattern names a file, or a folder with all that lies under it. */
 const trees = (patterns: string) => anyOf('(/|$)', patterns);
-/** Each pattern names a file. A backup is as secret as its original. */
-const files = (patterns: string) => anyOf('(\\.(bak|backup|old|orig)|~)?$', patterns);
+/** Each pattern names a file. A backup or a variant is as secret as its original. */
+const files = (patterns: string) => anyOf('(\\.(bak|backup|old|orig|local|prod\\w*|dev|\\d+)|~)?$', patterns);
 
 const SECRET_TREES = trees(String.raw`
-  \.env[^/]*  [^/]+\.env  \.dev\.vars[^/]*  \.secrets?  (?<!.)secrets(?=/)
-  \.ssh  \.gnupg  \.aws  \.azure  \.kube  \.oci  \.password-store  \.terraform\.d  \.config/(gcloud|gh|hub|rclone|op|doctl)
+  \.env[^/]*  [^/]+\.env  \.dev\.vars[^/]*  \.secrets?  \.flaskenv  \.kaggle
+  \.ssh  \.gnupg  \.aws  \.azure  \.kube  \.oci  \.password-store  \.terraform\.d  \.config/(gcloud|gh|hub|rclone|op|doctl|containers)
   \.git/([^/]+/)*(config[^/]*|FETCH_HEAD|logs|credentials)`);
 
 const SECRET_FILES = files(String.raw`
   \.npmrc  \.yarnrc(\.yml)?  [._]netrc  \.pypirc  \.pgpass  \.my\.cnf  \.git-credentials  \.gitconfig  \.htpasswd  \.s3cfg  \.boto
   \.vault[-_](token|pass[^/]*)  \.terraformrc  \.dockercfg  \.docker/config\.json  \.m2/settings[^/]*\.xml  \.bundle/config
-  \.(composer|codex)/auth\.json  \.?huggingface/token  \.[a-z_]+_history  kubeconfig  wp-config\.php  local\.settings\.json
+  (?<!(locales?|i18n|lang\w*|translations)/.*)auth\.json  pip\.(conf|ini)  \.gradle/gradle\.properties  \.databrickscfg  \.pg_service\.conf  \.claude\.json
+  secrets/.+(?<!\.([cm]?[jt]sx?|py|go|rs|rb|java|kt|cs|php|[ch]|cpp|swift|md))
+   \.?huggingface/token  \.[a-z_]+_history  kubeconfig  wp-config\.php  local\.settings\.json
   id_(rsa|dsa|ecdsa|ed25519)[\w-]*  ssh_host_\w+_key
   [^/]*\.(pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx|keytab|ovpn|kubeconfig|tfstate|tfvars(\.json)?)
-  \.?([\w-]+[._-])?(credentials|secrets?)\.(json|ya?ml|toml|ini|xml|csv|txt|properties)  \.?credentials
+  \.?([\w-]+[._-])?(credentials|secrets?)([._-][\w-]+)?\.(json|ya?ml|toml|ini|xml|csv|txt|properties)  \.?credentials
   [^/]*(client_secret|service[-_]?account|firebase-adminsdk)[^/]*\.json`);
 
 const TEMPLATE = /(?<=^|\/)[^/]*\.(example|sample|template|dist)(\.\w+)?$/i;
 
 export function isSecret(name: string): boolean {
   // A template is no secret, unless its folder is.
-  const judged = name.replace(TEMPLATE, 'template');
+  const judged = name.replace(TEMPLATE, 'template.md');
   return SECRET_TREES.test(judged) || SECRET_FILES.test(judged);
 }
 

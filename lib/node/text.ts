@@ -110,6 +110,7 @@ export interface PageOptions {
   /** Characters to skip in the first line, so that even a file of one line can be paged. */
   column?: number;
   encoding?: string;
+  tokens?: number;
 }
 
 /** Which characters of a file were shown. With no `to`, they reach its end. */
@@ -124,7 +125,7 @@ export async function readPage(
   options: PageOptions,
   signal: AbortSignal,
 ): Promise<Span & { text: string }> {
-  const { offset = 0, limit = 2000, column = 0, encoding } = options;
+  const { offset = 0, limit = 2000, column = 0, encoding, tokens = PAGE_TOKENS } = options;
   let [line, skipped, from, text, midLine] = [0, 0, 0, '', false];
   for await (const batch of inBatches(pieces(file, encoding || undefined), signal, (piece) => piece.length)) {
     for (const piece of batch) {
@@ -146,7 +147,7 @@ export async function readPage(
     if (text.length > PAGE_TOKENS * 4) break;
   }
   if (text) {
-    const [page, length] = numbered(text, offset, limit, skipped);
+    const [page, length] = numbered(text, offset, limit, skipped, tokens);
     return { text: page, from, ...(length !== undefined && { to: from + length }) };
   }
   if (!line && !midLine) return { text: '[The file is empty.]', from: 0 };
@@ -154,14 +155,20 @@ export async function readPage(
 }
 
 /** The page, and how many characters of `text` it shows, unless that is all of them. */
-function numbered(text: string, offset: number, limit: number, column: number): [page: string, length?: number] {
+function numbered(
+  text: string,
+  offset: number,
+  limit: number,
+  column: number,
+  tokens: number,
+): [page: string, length?: number] {
   const page: string[] = [];
-  let [room, length] = [PAGE_TOKENS, 0];
+  let [room, length] = [tokens, 0];
   for (const line of text.replace(/\n$/, '').split('\n')) {
     const shown = `${offset + page.length + 1}\t${line}`;
     room -= textTokens(shown) + 1;
     if (room < 0 && !page.length) {
-      const part = slice(line, 0, charactersIn(line, PAGE_TOKENS - 10));
+      const part = slice(line, 0, charactersIn(line, tokens - 30));
       return [
         `${offset + 1}\t${part}\n[The line goes on: offset=${offset}, column=${column + part.length}]`,
         part.length,

@@ -14,7 +14,7 @@ import { type Allow, type Entry, existingFolder, Root } from './root.ts';
 import * as schemas from './schemas.ts';
 import { Search } from './search.ts';
 import { extent, reduceSeen, type Seen } from './seen.ts';
-import { readPage, readWhole } from './text.ts';
+import { PAGE_TOKENS, readPage, readWhole } from './text.ts';
 import { overview } from './walk.ts';
 
 export interface WorkspaceOptions {
@@ -85,7 +85,9 @@ export function workspace(options: WorkspaceOptions): Plugin<Seen> {
       async run({ file_path, ...page }, ctx) {
         const file = rootFor(ctx).find(file_path);
         const version = versionOf(file);
-        const { text: numbered, ...span } = await readPage(file, page, ctx.signal);
+        // A page that is offloaded does not count as read, so it stays under that bound in a small window too.
+        const tokens = Math.min(PAGE_TOKENS, (ctx.agent.model.contextWindow ?? Infinity) / 5);
+        const { text: numbered, ...span } = await readPage(file, { ...page, tokens }, ctx.signal);
         // A small model copies the line numbers into its edits.
         const text = ctx.agent.model.guided ? numbered.replace(/^\d+\t/gm, '') : numbered;
         const result = { callId: ctx.id, length: text.length };

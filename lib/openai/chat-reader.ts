@@ -20,6 +20,7 @@ export class ChatReader implements Reader {
   #finish = '';
   #usage: Tokens | undefined;
   #sawDelta = false;
+  #hasOldCall = false;
 
   constructor(emit: ModelIO['emit']) {
     this.show = emit && ((text) => text && emit({ type: 'text', text }));
@@ -64,6 +65,8 @@ export class ChatReader implements Reader {
     const content = asText(delta.content);
     if (typeof content === 'string') added += this.#addText(content);
     else if (Array.isArray(content)) for (const part of content) added += this.part(part);
+    // The form of a call that OpenAI has retired, and that no request of ours asks for.
+    if (delta.function_call?.name) this.#hasOldCall = true;
     if (refusal) this.#refusal += refusal;
     if (tool_calls) for (const call of tool_calls) added += this.#calls.add(call, whole);
     return added + (refusal?.length ?? 0);
@@ -91,7 +94,8 @@ export class ChatReader implements Reader {
     // With no finish reason, blank arguments may be ones that never came.
     if (this.state === 'open' && calls.at(-1)?.function.arguments === '') throw unfinished('a call has no arguments');
     if (calls.length) message.tool_calls = calls;
-    else if (/^(tool|function)_(calls?|use)$/i.test(finish)) throw unfinished(`finish reason ${finish}, but no call`);
+    else if (this.#hasOldCall || /^(tool|function)_(calls?|use)$/i.test(finish))
+      throw unfinished(`finish reason ${finish}, but no call`);
     return { message, stopped, usage: this.#usage };
   }
 }

@@ -1,38 +1,35 @@
 import { type ModelIO, THINKING_TAGS } from '../core/index.ts';
 
-const OPENINGS = THINKING_TAGS.map((tag) => `<${tag}>`);
-
-/** Emits streamed content as text, but a leading `<think>` block as reasoning. Call it with no text at the end. */
+/** Emits streamed content as text, but leading blocks such as `<think>` as reasoning. Call it with no text at the end. */
 export function thinkSplitter(emit: NonNullable<ModelIO['emit']>): (text?: string) => void {
-  let phase: 'start' | 'thinking' | 'after' | 'text' = 'start';
+  let [isText, hasThought] = [false, false];
+  /** The tag that ends the block that is open. */
+  let close: string | undefined;
   /** What may yet turn out to be part of a tag. */
   let held = '';
-  let closing = '';
-  const release = (type: 'text' | 'reasoning', length: number, skip = 0) => {
-    if (length > 0) emit({ type, text: held.slice(0, length) });
-    held = held.slice(length + skip);
-  };
   return (text) => {
-    if (phase === 'text') return text ? emit({ type: 'text', text }) : undefined;
+    if (isText) return text ? emit({ type: 'text', text }) : undefined;
+    const isLast = text === undefined;
     held += text ?? '';
-    if (phase === 'start' && text !== undefined && !text.trim()) return;
-    if (phase === 'start') {
+    while (true) {
+      if (close) {
+        const end = held.indexOf(close);
+        const tag = held.lastIndexOf(close[0] as string);
+        const sure = end >= 0 ? end : !isLast && tag >= 0 && close.startsWith(held.slice(tag)) ? tag : held.length;
+        if (sure) emit({ type: 'reasoning', text: held.slice(0, sure) });
+        held = held.slice(end < 0 ? sure : end + close.length);
+        if (end < 0) return;
+        hasThought = true;
+      } else if (!isLast && !text.trim()) return;
       const lead = held.trimStart();
-      if (text !== undefined && OPENINGS.some((tag) => tag !== lead && tag.startsWith(lead))) return;
-      const opening = OPENINGS.find((tag) => lead.startsWith(tag));
-      phase = opening ? 'thinking' : 'text';
-      if (opening) [held, closing] = [lead.slice(opening.length), opening.replace('<', '</')];
+      const tags = THINKING_TAGS.find(([open]) => lead.startsWith(open));
+      close = tags?.[1];
+      if (tags) held = lead.slice(tags[0].length);
+      else if (!isLast && THINKING_TAGS.some(([open]) => open.startsWith(lead))) return;
+      else break;
     }
-    if (phase === 'thinking') {
-      const close = held.indexOf(closing);
-      const tag = held.lastIndexOf('<');
-      const unsure = text !== undefined && tag >= 0 && closing.startsWith(held.slice(tag));
-      if (close < 0) return release('reasoning', unsure ? tag : held.length);
-      release('reasoning', close, closing.length);
-      phase = 'after';
-    }
-    if (phase === 'after') held = held.trimStart();
-    if (held) phase = 'text';
-    release('text', held.length);
+    isText = true;
+    const rest = hasThought ? held.trimStart() : held;
+    if (rest) emit({ type: 'text', text: rest });
   };
 }

@@ -6,9 +6,11 @@ import type { Wording } from './wording.ts';
 interface Said {
   /** What the model said as it completed its plan, or when it tried to finish. No work has been done since. */
   kept: readonly string[];
+  /** The answers that steering overtook. They stay, whatever work follows. */
+  overtaken: readonly string[];
   /** The last reply's text, until it is kept or work overtakes it. */
   last: string;
-  /** The last reply would have ended the run. If steering comes first, the answer still includes it. */
+  /** The last reply would have ended the run. */
   finished?: boolean;
   /** The kinds of correction given since the last tool call. */
   corrected: readonly string[];
@@ -20,7 +22,7 @@ interface Said {
   failed: boolean;
 }
 
-const NOTHING: Said = { kept: [], last: '', corrected: [], cutOff: 0, failed: false };
+const NOTHING: Said = { overtaken: [], kept: [], last: '', corrected: [], cutOff: 0, failed: false };
 const MAX_CUT_OFF = 3;
 const MAY_BE_A_CALL = /[<{[]|to=/;
 const [MISSING, WORK_AS_TEXT, PLAN_AS_TEXT] = ['answer.missing', 'answer.call', 'answer.plan'];
@@ -30,7 +32,7 @@ function reduce(said: Said, event: StoredEvent): Said {
     case 'input':
       return NOTHING;
     case 'delivered':
-      return { ...NOTHING, kept: said.finished ? [...said.kept, said.last] : said.kept };
+      return { ...NOTHING, overtaken: [...said.overtaken, ...said.kept, said.finished ? said.last : ''] };
     case 'reply': {
       const cutOff = event.stopped === 'truncated' ? said.cutOff + 1 : 0;
       const hasCalls = event.calls.length > 0;
@@ -81,7 +83,7 @@ export function finalAnswer({ prompts: given }: Wording<typeof answerPrompts> = 
     type: 'fail',
     code: 'no_answer',
     message:
-      "The model wrote a tool call as text and never made it, so its answer was not taken. Switch on the server's tool-call parser, or use a server that enforces response_format, or change model.",
+      "The model wrote a tool call as text and never made it, so its answer was not taken. Switch on the server's tool-call parser, or change model.",
   };
 
   /** `said` ends with the last reply. `calls` has, for each text, the tool that it calls in words. */
@@ -118,7 +120,7 @@ export function finalAnswer({ prompts: given }: Wording<typeof answerPrompts> = 
       if (!plainReply) return;
       if (plainReply.stopped) return own.failed ? askAgain : undefined;
 
-      const said = [...own.kept, plainReply.text];
+      const said = [...own.overtaken, ...own.kept, plainReply.text];
       const { specs } = agent.tools;
       if (!specs.length || !said.some((text) => MAY_BE_A_CALL.test(text))) return judge(own, said, []);
       return import('./call-as-text.ts').then(({ calledAsText }) =>

@@ -1,12 +1,12 @@
 // Ends a run that goes round in circles: the same calls with the same results, in a cycle of any short length.
 
-import { type Message, type Plugin, type StoredEvent, type ToolCall, textOf } from '../core/index.ts';
-import { hash } from './text.ts';
+import type { Plugin, Step, StoredEvent, View } from '../core/index.ts';
 import type { Wording } from './wording.ts';
 
-const LONGEST_CYCLE = 6;
 const WARN_AT = 3;
 const STOP_AT = 6;
+/** In messages: enough for six turns of fifty calls. */
+const LOOK_BACK = 320;
 /** In milliseconds. A call that takes this long has waited for something, and may find it changed next time. */
 const WAIT = 900;
 
@@ -40,18 +40,15 @@ export const loopPrompts = {
 
 export function loopGuard({ prompts: given }: Wording<typeof loopPrompts> = {}): Plugin<Watch> {
   const prompts = { ...loopPrompts, ...given };
-  const fingerprints = new WeakMap<Message, string>();
+  let cycles: typeof import('./cycles.ts') | undefined;
 
-  /** The last turns of calls, newest first. */
-  function lastTurns(messages: readonly Message[], count: number): string[] {
-    const turns: string[] = [];
-    for (let at = messages.length - 1; at >= 0 && turns.length < count; at--) {
-      const message = messages[at] as Message;
-      if (message.role !== 'assistant' || !message.tool_calls) continue;
-      if (!fingerprints.has(message)) fingerprints.set(message, fingerprint(message.tool_calls, messages, at));
-      turns.push(fingerprints.get(message) as string);
-    }
-    return turns;
+  function judge({ own, messages }: View<Watch>): Step | undefined {
+    const cycle = cycles?.cycleIn(messages, own.turns, WARN_AT);
+    if (!cycle) return;
+    if (own.warnedAt <= own.turns - cycle.length) return { type: 'note', kind: 'loop', text: prompts.repeating };
+    if (cycle.length < cycle.period * STOP_AT) return;
+    const message = `The model kept repeating ${cycle.name} with the same result, despite a warning. Check what the tool tells it, or give it polls: true.`;
+    return { type: 'fail', code: 'loop', message };
   }
 
   return {
@@ -63,40 +60,22 @@ export function loopGuard({ prompts: given }: Wording<typeof loopPrompts> = {}):
       if (ctx.own.turns < WARN_AT - 1 || call.name === 'task') return next(call);
       const start = Date.now();
       return next(call).then((result) => {
-        const waited = Date.now() - start >= WAIT || ctx.agent.tools.byName.get(call.name)?.tool.polls;
-        if (waited && 'content' in result && !result.isError) void ctx.record({ type: 'waited' });
+        const waited = Date.now() - start >= WAIT && 'content' in result && !result.isError;
+        if (waited || ctx.agent.tools.byName.get(call.name)?.tool.polls) void ctx.record({ type: 'waited' });
         return result;
       });
     },
-    decide(step, { own, messages }) {
-      if (step.type !== 'model' || own.turns < WARN_AT) return;
-      const turns = lastTurns(messages, Math.min(own.turns, LONGEST_CYCLE * STOP_AT));
-      for (let period = 1; period <= LONGEST_CYCLE; period++) {
-        let length = period;
-        while (length < turns.length && turns[length] === turns[length - period]) length++;
-        if (length < period * WARN_AT) continue;
-        const warned = own.warnedAt > own.turns - length;
-        if (!warned) return { type: 'note', kind: 'loop', text: prompts.repeating };
-        if (length < period * STOP_AT) return;
-        const name = turns[0]?.split(' ', 1);
-        const message = `The model kept repeating ${name} with the same result, despite a warning. Check what the tool tells it. If it is meant to be called until a job is ready, give it polls: true.`;
-        return { type: 'fail', code: 'loop', message };
-      }
+    decide(step, view) {
+      if (step.type !== 'model' || view.own.turns < WARN_AT) return;
+      if (cycles) return judge(view);
+      const { messages } = view;
+      const at = messages.findLastIndex(({ role }) => role === 'tool');
+      if (!messages.slice(Math.max(0, at - LOOK_BACK), at).some(({ content }) => content === messages[at]?.content))
+        return;
+      return import('./cycles.ts').then((loaded) => {
+        cycles = loaded;
+        return judge(view);
+      });
     },
   };
-}
-
-/** The order of a turn's calls, and of the keys in their arguments, makes no difference. */
-function fingerprint(calls: readonly ToolCall[], messages: readonly Message[], at: number): string {
-  const prints = calls.map(({ function: call }, i) => {
-    const result = textOf(messages[at + 1 + i] as Message);
-    return `${call.name} ${unordered(JSON.parse(call.arguments))} ${hash(result)}`;
-  });
-  return prints.sort().join();
-}
-
-/** The depth bound only keeps the stack safe: arguments that deep are refused anyway. */
-function unordered(value: unknown, depth = 0): number {
-  if (typeof value !== 'object' || !value || depth > 100) return hash(typeof value === 'object' ? '' : `${value}`);
-  return Object.entries(value).reduce((sum, [key, item]) => sum ^ hash(`${key} ${unordered(item, depth + 1)}`), 0);
 }

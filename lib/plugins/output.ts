@@ -1,6 +1,14 @@
 // A typed result. Only the final reply is held to the schema, so tool calls go on as usual on any server.
 
-import { checkerOf, Failure, type JsonSchema, type Plugin, parseJson, type StandardSchema } from '../core/index.ts';
+import {
+  checkerOf,
+  Failure,
+  type JsonSchema,
+  type Plugin,
+  parseExactly,
+  parseJson,
+  type StandardSchema,
+} from '../core/index.ts';
 import { countNotes } from './corrections.ts';
 import { exampleOf } from './example.ts';
 import type { Wording } from './wording.ts';
@@ -37,11 +45,12 @@ export function output(
     async decide(step, { own, plainReply }) {
       if (step.type !== 'finish') return;
       // Only the last word counts, since the model may have withdrawn an earlier value.
-      const value = jsonIn(plainReply?.text.trim() || step.answer);
+      const json = jsonIn(plainReply?.text.trim() || step.answer);
+      const check = async (text: string) => schema.check(parseExactly(text));
       const verdict =
-        value === undefined
+        json === undefined
           ? { problem: 'it is not JSON' }
-          : await schema.check(value).catch((error) => ({ problem: String(error) }));
+          : await check(json).catch((error) => ({ problem: String(error) }));
       if (verdict.problem === undefined) return { type: 'finish', answer: JSON.stringify(verdict.data) };
       if (own < MAX_CORRECTIONS) return { type: 'note', kind: 'output', text: prompts.invalidOutput(verdict.problem) };
       const message = `The answer still does not match the output schema (${verdict.problem}). Simplify it, or change model.`;
@@ -51,8 +60,8 @@ export function output(
 }
 
 /** The whole text, its last fenced block, or the object among its words. */
-function jsonIn(text: string): unknown {
+function jsonIn(text: string): string | undefined {
   const fenced = text.split(/```\w*/).at(-2) ?? '';
   const braced = text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1);
-  return [text, fenced, braced].map(parseJson).find((value) => value !== undefined);
+  return [text, fenced, braced].find((part) => parseJson(part) !== undefined);
 }

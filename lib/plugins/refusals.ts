@@ -21,8 +21,7 @@ export function refusals({ prompts: given }: Wording<typeof refusalPrompts> = {}
         case 'input': {
           const requests = event.messages.filter(isRequest).length;
           const whole = event.replaces || (event.messages.length > 1 && !own.failed);
-          const unanswered = own.failed || (whole && event.messages.at(-2)?.role !== 'assistant');
-          const fresh = unanswered ? (whole ? 1 : requests || own.fresh) : undefined;
+          const fresh = whole ? 1 : own.failed ? requests || own.fresh : undefined;
           return { ...own, standIns: event.replaces ? undefined : own.standIns, fresh };
         }
         case 'reply':

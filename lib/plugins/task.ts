@@ -65,6 +65,7 @@ export function task({ subagents = [], generalPurpose = true, description, promp
         // Run again after a crash or a pause, it finds its child's events and goes on from there.
         replayable: true,
         timeout: Infinity,
+        writes: '*',
         async run(args: { subagent_type: string; description: string }, { spawn, agent: { options } }) {
           const route = routes.find(({ name }) => name === args.subagent_type);
           if (!route) throw new Error(prompts.unknownSubagent(args.subagent_type, names));

@@ -1,4 +1,4 @@
-// Finds what a server refuses in the last turn, by leaving out more and more of it. It is loaded after a turn has failed.
+// Finds what a server refuses in the last turn, by leaving out more and more of it. It is loaded when there may be one.
 
 import {
   type Context,
@@ -24,7 +24,7 @@ export interface Refused {
   standIns?: Record<number, Message>;
   /** The agent's last request ended in a failure. */
   failed?: boolean;
-  /** How many of the last requests are this turn's, if earlier ones are unanswered and this turn has no reply yet. */
+  /** How many of the last requests are this turn's, if earlier ones may be unanswered and this turn has no reply yet. */
   fresh?: number;
   /** How many of the history's last replies are the model's own refusals. */
   declined?: number;
@@ -64,16 +64,27 @@ export async function withholding(
   const replies = [...messages.keys()].filter((at) => messages[at]?.role === 'assistant');
   const lastReply = replies.at(-1 - declined) ?? -1;
   const lastRequest = requests.findLast((at) => at < lastReply) ?? 0;
-  // What the server has never accepted; then the reply before that; then all of that reply's turn.
-  for (const start of new Set([lastReply + 1, lastReply, lastRequest])) {
-    if (start < 0 || start >= end) continue;
-    const standIns = messages.slice(start, end).map((message) => standInFor(message, standIn));
+  const between = (start: number) => [...messages.keys()].slice(Math.max(0, start), end);
+  // After a failure: what the server has never accepted, then the reply before that, then all of that reply's turn.
+  // Otherwise only what the user has spoken past: each run of messages that ends in a request with no reply between.
+  const spokenPast = (withCalls: boolean) =>
+    requests.flatMap((request) => {
+      const start = (replies.findLast((at) => at < request) ?? -1) + 1;
+      return request <= end && start < request
+        ? [...messages.keys()].slice(withCalls && messages[start]?.role === 'tool' ? start - 1 : start, request)
+        : [];
+    });
+  const tries = failed
+    ? [...new Set([lastReply + 1, Math.max(0, lastReply), lastRequest])].map(between)
+    : [false, true].map((withCalls) => [...new Set(spokenPast(withCalls))]);
+  for (const indexes of tries.filter(({ length }, at) => length > (tries[at - 1]?.length ?? 0))) {
+    const standIns = Object.fromEntries(indexes.map((at) => [at, standInFor(messages[at] as Message, standIn)]));
     ctx.emit({ type: 'retry', reason: 'The server refused the history.', delay: 0 });
-    const { reply } = await send(messages.toSpliced(start, standIns.length, ...standIns));
+    const { reply } = await send(messages.map((message, at) => standIns[at] ?? message));
     if (!reply) continue;
     if (reply instanceof Halt) return reply;
-    await ctx.record({ type: 'withheld', messages: Object.fromEntries(standIns.map((held, i) => [start + i, held])) });
-    const message = `The server refuses an earlier turn, so the model no longer sees ${standIns.length} of its messages.`;
+    await ctx.record({ type: 'withheld', messages: standIns });
+    const message = `The server refuses an earlier turn, so the model no longer sees ${indexes.length} of its messages.`;
     ctx.emit({ type: 'warning', message });
     return reply;
   }

@@ -10,8 +10,11 @@ export interface PostgresJournalOptions {
   lease?: number;
 }
 
+// A row's xmin is the transaction that last wrote it, so the sum changes if any known row is edited, deleted or restored.
 const READ = `
-  select format, length, event::text from deeploop_threads left join deeploop_events on thread_id = id and position >= $2
+  select format, length, event::text, events.xmin::text as written,
+    (select sum(xmin::text::bigint) from deeploop_events where thread_id = $1 and position <= $2)::text as digest
+  from deeploop_threads left join deeploop_events events on thread_id = id and position > $2
   where id = $1 order by position`;
 
 // These three begin with the same values: the thread's id, the holder and the lease.
@@ -27,18 +30,18 @@ const APPEND = `
   with held as (
     update deeploop_threads
     set held_until = now() + $3::interval, length = $5, updated_at = now(), todos = coalesce($8::text::json, todos)
-    where id = $1 and holder = $2 and length in ($4, $5) returning id
+    where id = $1 and holder = $2 and length in ($4, $5) returning id, xmin::text as written
   ), added as (
     insert into deeploop_events (thread_id, position, type, event)
     select id, $4 + number, type, event::json
     from held, unnest($6::text[], $7::text[]) with ordinality as batch (type, event, number) on conflict do nothing
-  ) select 1 from held`;
+  ) select written from held`;
 
 const EXPIRY = 'select held_until::text from deeploop_threads where id = $1';
 const RELEASE = 'update deeploop_threads set holder = null, held_until = null where id = $1 and holder = $2';
 
-/** A thread's first events, and the size of their texts. */
-type Known = { events: StoredEvent[]; size: number };
+/** A thread's first events, the size of their texts, and the sum of their rows' xmin. */
+type Known = { events: StoredEvent[]; size: number; digest: number };
 
 const lastClosed = /* @__PURE__ */ new WeakMap<Pool, ReturnType<typeof recent<Known>>>();
 
@@ -63,18 +66,19 @@ export function postgresJournal(pool: Pool, threadId: string, options: PostgresJ
     }
   }
 
-  /** The last event that is `known` is read again, since the thread may have been deleted and begun anew. */
-  async function read(known: Known = { events: [], size: 0 }): Promise<Known> {
+  /** Adds the events that follow those that are `known`. */
+  async function read(known: Known = { events: [], size: 0, digest: 0 }): Promise<Known> {
     const { events } = known;
     const rows = await query(READ, events.length);
-    if (events.length && rows[0]?.event !== JSON.stringify(events.at(-1))) return read();
+    if (events.length && Number(rows[0]?.digest) !== known.digest) return read();
     const { format = JOURNAL_FORMAT, length = 0 } = rows[0] ?? {};
     if (format !== JOURNAL_FORMAT) {
       throw new Error(`${thread} has format ${format}, and this release reads ${JOURNAL_FORMAT}. Upgrade deeploop.`);
     }
-    for (const { event } of rows.slice(events.length && 1) as { event: string | null }[]) {
-      if (event) events.push(JSON.parse(event));
-      known.size += event?.length ?? 0;
+    for (const { event, written } of rows.filter(({ event }) => event) as Record<'event' | 'written', string>[]) {
+      events.push(JSON.parse(event));
+      known.size += event.length;
+      known.digest += Number(written);
     }
     if (events.length !== length) throw new Error(`${thread} is damaged: it has ${events.length} of ${length} events.`);
     return known;
@@ -125,6 +129,7 @@ export function postgresJournal(pool: Pool, threadId: string, options: PostgresJ
       const held = await retry(lease, () => query(APPEND, ...claim, length, length + batch.length, ...columns, todos));
       if (!held.length) throw new Error(`${thread} was taken over or changed during this run, so the run has stopped.`);
       for (const event of batch) events.push(event);
+      known.digest += Number(held[0]?.written) * batch.length;
       for (const text of texts) known.size += text.length;
     }
 

@@ -1,6 +1,6 @@
 // The preset: `createLoop`, with planning, delegation and the guards switched on for every agent in the tree.
 
-import { createLoop, type Loop, type Plugin } from '../core/index.ts';
+import { checkerOf, createLoop, type JsonSchema, type Loop, type Plugin } from '../core/index.ts';
 import { ajv } from '../plugins/ajv.ts';
 import { compaction } from '../plugins/compaction/index.ts';
 import { finalAnswer } from '../plugins/final-answer.ts';
@@ -15,7 +15,7 @@ import { historyTokens, requestTokens } from '../plugins/text.ts';
 import { todos } from '../plugins/todos.ts';
 import { english, type Prompts } from './en.ts';
 import { type AgentOptions, checkAgentOptions, checkRun, type SubagentOptions } from './options.ts';
-import { compiling, mend, Schema } from './schemas.ts';
+import { compiling, type Listed, mend } from './schemas.ts';
 import { zh } from './zh.ts';
 
 export interface Agent<Output = unknown> extends Loop<Output> {
@@ -30,7 +30,7 @@ export function createAgent<Output = unknown>(root: AgentOptions<Output>): Agent
   checkAgentOptions(root, true);
   const [bounds, wire] = [limits(root.limits), gate(root.limits)];
   /** The JSON Schemas of the agents that are known at creation, and whose each is. */
-  const schemas = new Map<Schema, string>();
+  const schemas = [] as Listed[];
   let isCreated = false;
 
   function complete(options: Options, given: Options, parent?: Options): Options {
@@ -40,14 +40,15 @@ export function createAgent<Output = unknown>(root: AgentOptions<Output>): Agent
     const prompts = promptsFor(options);
     const subagents = subagentsOf(options, given, prompts, !parent);
     const tools = [given, ...(given.plugins ?? [])].flatMap(({ tools = [] }) => tools);
-    const typed = options.output && new Schema(options.output, validator);
+    const typed = options.output && checkerOf(options.output, { validator });
     const spare = options.generalPurpose || subagents[0] === options.subagents?.[0] ? undefined : GENERAL;
 
-    for (const tool of isCreated ? [] : tools) {
-      const isJson = tool.parameters && !tool.validator && !(tool.parameters as Standard)['~standard']?.validate;
-      if (isJson) schemas.set(new Schema(tool.parameters ?? {}, validator), `The parameters of tool "${tool.name}"`);
+    function list(json: JsonSchema | Standard | undefined, owner: string): void {
+      if (isCreated || !json || (json as Standard)['~standard']?.validate) return;
+      schemas.push({ json: checkerOf(json as JsonSchema, { validator }).json, validator, owner });
     }
-    if (!isCreated && typed?.validatesItself === false) schemas.set(typed, `The output schema of "${name}"`);
+    for (const tool of tools) if (!tool.validator) list(tool.parameters, `The parameters of tool "${tool.name}"`);
+    list(options.output, `The output schema of "${name}"`);
 
     const plugins = [
       !parent && compiling(schemas),
@@ -80,7 +81,7 @@ export function createAgent<Output = unknown>(root: AgentOptions<Output>): Agent
     estimate: (request, { message }) => requestTokens(request) + historyTokens([message]),
   });
   isCreated = true;
-  return { ...loop, schemas: [...schemas.keys()].map(({ json }) => json) };
+  return { ...loop, schemas: schemas.map(({ json }) => json) };
 }
 
 type Standard = { '~standard'?: { validate?: unknown } };

@@ -14,6 +14,15 @@ import { ajv, compileWithAjv } from '../plugins/ajv.ts';
 
 export const mend: Mend = async (...failure) => (await import('./mend.ts')).mend(...failure);
 
+export interface Listed {
+  json: JsonSchema;
+  validator: Validator;
+  owner: string;
+}
+
+const compileWith = async (validator: Validator, json: JsonSchema) =>
+  (validator === ajv ? compileWithAjv : validator)(json);
+
 /** A JSON Schema or a Standard Schema: what to show the model, and how to check what it sends. */
 export class Schema {
   declare readonly json: JsonSchema;
@@ -25,8 +34,7 @@ export class Schema {
   constructor(source: JsonSchema | StandardSchema, validator: Validator = ajv) {
     const checker = checkerOf(source, { validator, mend });
     Object.assign(this, checker);
-    this.compile = async () =>
-      validator === ajv && !this.validatesItself ? compileWithAjv(this.json) : checker.compile();
+    this.compile = async () => this.validatesItself || compileWith(validator, this.json);
   }
 }
 
@@ -34,12 +42,12 @@ export class Schema {
 const HEAD_START = 100;
 
 /** Compiles the tree's schemas while its first request is in flight. No reply is taken, and no tool runs, before that. */
-export function compiling(schemas: ReadonlyMap<Schema, string>): Plugin {
+export function compiling(schemas: readonly Listed[]): Plugin {
   let compiled: Promise<void> | undefined;
   let isDone = false;
   async function compileAll(): Promise<void> {
-    for (const [schema, owner] of schemas) {
-      await schema.compile().catch((cause) => {
+    for (const { json, validator, owner } of schemas) {
+      await compileWith(validator, json).catch((cause) => {
         throw coded('config', cause, `${owner} cannot be used. `);
       });
     }

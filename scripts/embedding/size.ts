@@ -24,7 +24,7 @@ import { buildPackage, root } from './package.ts';
 const [KB, MB] = [2 ** 10, 2 ** 20];
 
 /** Gzipped. The preset's is for the chunks that load at once, and the kernel's for its one file. */
-const BUDGET = { preset: 35 * KB, kernel: 19 * KB };
+const BUDGET = { preset: 35 * KB, kernel: 19.5 * KB };
 const INSTALL_BUDGET = { packages: 7, bytes: 4.5 * MB };
 
 const ONE_TOOL = `import { createAgent, defineTool, openai } from 'deeploop';

@@ -39,6 +39,7 @@ t.test('a value that the schema makes anew each time stays as it was shown', asy
     z.object({ cents, reference: z.string().default(() => randomUUID()) }),
     z.object({ cents }).transform((args) => ({ ...args, reference: randomUUID() })),
     z.object({ cents }).transform((args) => ({ ...args, reference: new Date(Math.random() * 1e12) })),
+    z.object({ cents }).transform((args) => ({ ...args, reference: new URL(`urn:${randomUUID()}`) })),
     z.object({ cents, reference: z.array(z.number()).default(() => [Math.random()]) }),
   ]) {
     for (const setting of [
@@ -81,6 +82,16 @@ t.test('an edit runs unasked only if the schema adds no surprise', async (t) => 
   t.same([asInput.shown.length, asInput.paid], [1, [{ to: ['c'], cents: 5 }]]);
   const defaulted = await pay(t, { parameters: transfer, args, answers: [edit({ cents: undefined })] });
   t.match(defaulted.shown, [{ cents: 5 }, { cents: 90000 }]);
+  t.equal(
+    (await pay(t, { parameters: transfer, args, answers: [edit({ cent: 7 })] })).shown.length,
+    2,
+    'a misspelt key',
+  );
+  const coerced = z.object({ now: z.coerce.boolean() });
+  t.same(
+    (await pay(t, { parameters: coerced, args: { now: true }, answers: [edit({ now: 'false' })] })).shown.length,
+    2,
+  );
   const parameters = z.object({ cents: z.number().transform((dollars) => dollars * 100) });
   const scaled = await pay(t, { parameters, args: { cents: 5 }, answers: [edit({ cents: 700 })] });
   t.same(scaled.shown, [{ cents: 500 }, { cents: 70000 }]);
@@ -106,4 +117,27 @@ t.test('an invalid edit is refused to the caller, and its ask stays open, also i
   t.match(await failure(answer({ cents: 'many' })), { code: 'config', message: /cents.*still open/ });
   t.same([(await agent.resume({ journal })).asks, requests.length], [asks, 2]);
   t.same([(await answer({ cents: 7 })).answer, paid], ['Ok', [{ cents: 7 }]]);
+});
+
+t.test('an instance with private fields is shown by its getters', async (t) => {
+  class Money {
+    #cents;
+    constructor(cents) {
+      this.#cents = cents;
+    }
+    get cents() {
+      return this.#cents;
+    }
+  }
+  const parameters = z.object({
+    sum: z
+      .number()
+      .default(900)
+      .transform((dollars) => new Money(dollars * 100)),
+  });
+  const { shown, paid } = await pay(t, {
+    parameters,
+    plugins: [approval({ tools: ({ args }) => args.sum.cents > 1000 })],
+  });
+  t.same([shown, paid[0].sum instanceof Money], [[{ sum: { cents: 90000 } }], true]);
 });

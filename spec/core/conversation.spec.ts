@@ -118,3 +118,28 @@ t.test("another library's messages are refused by name", async (t) => {
     t.match(error, { code: 'config', message: new RegExp(`message 1 has .*"${named}"`) });
   }
 });
+
+t.test('a retry of a turn that failed halfway goes on, and repeats no effect', async (t) => {
+  for (const input of ['Pay', [user('Hello'), { role: 'assistant', content: 'Hi' }, user('Pay')]]) {
+    const [pay, paid] = spy('pay');
+    const { agent, requests } = await setUp(t, [call('pay'), { status: 401 }, { text: 'Paid' }], { tools: [pay] });
+    const { partial } = await failure(agent.run(input));
+    await agent.run(input, { journal: partial.journal });
+    t.same([requests[2], paid.length], [requests[1], 1]);
+  }
+});
+
+t.test('a refused message in a history that is passed on blocks no later turn', async (t) => {
+  const { agent } = await setUp(t, refusing(FILTERED), plain);
+  let { messages } = (await failure(agent.run('poison'))).partial;
+  for (const text of ['a', 'b', 'c']) ({ messages } = await agent.run([...messages, user(text)]));
+  t.equal(said({ messages }).join(' '), 'poison a Ok b Ok c Ok');
+});
+
+t.test('a journal that was rewritten is folded afresh', async (t) => {
+  const { agent, requests } = await setUp(t, () => ({ text: 'Ok' }), plain);
+  const [first, ...rest] = await (await agent.run('Card 4111')).journal.read();
+  const events = [{ ...first, messages: [user('Card XXXX')] }, ...rest];
+  await agent.run('More', { journal: memoryJournal({ format: 1, events }) });
+  t.equal(said(requests[1])[0], 'Card XXXX');
+});

@@ -90,3 +90,47 @@ t.test("a child's pause stops the tree, whoever drops it", async (t) => {
     t.match(await agent.run('Go'), { status: 'paused', asks: [{ tool: 'send' }] }, hook);
   }
 });
+
+t.test('a resumed spawner never gets the answer to another input', async (t) => {
+  const letter = defineTool({
+    name: 'letter',
+    async run({ to }, ctx) {
+      const { answer } = await ctx.spawn({ name: 'writer' }, `For ${to}`);
+      return ctx.answer ? answer : ctx.pause();
+    },
+  });
+  const { agent } = await setUp(
+    t,
+    { Go: [call('letter', { to: 'Ada' }), { text: 'Ok' }], For: echo },
+    { tools: [letter] },
+  );
+  const { journal, asks } = await agent.run('Go');
+  const result = await agent.resume({ journal, answers: { [asks[0].id]: { decision: 'edit', args: { to: 'Bo' } } } });
+  t.match(results(result), [/^About For Bo/]);
+});
+
+t.test('paused children are found again in any order, and with the time in their input', async (t) => {
+  for (const inputs of [
+    [
+      ['Job A', 'Job B'],
+      ['Job B', 'Job A'],
+    ],
+    [
+      ['Job A at 1', 'Job B at 1'],
+      ['Job A at 2', 'Job B at 2'],
+    ],
+  ]) {
+    const [send, sent] = spy('send');
+    const child = { name: 'child', tools: [send], plugins: [approval({ tools: ['send'] })] };
+    const run = (_, { spawn }) =>
+      Promise.all(inputs.shift().map(async (input) => `${input[4]}${(await spawn(child, input)).answer}`));
+    const replies = {
+      Go: [call('fan'), { text: 'Ok' }],
+      Job: (_, { step, prompt }) => (step ? { text: prompt[4] } : call('send')),
+    };
+    const { agent } = await setUp(t, replies, { tools: [defineTool({ name: 'fan', run })] });
+    const { journal, asks } = await agent.run('Go');
+    const answers = Object.fromEntries(asks.map(({ id }) => [id, { decision: 'approve' }]));
+    t.same([JSON.parse(results(await agent.resume({ journal, answers }))[0]).sort(), sent.length], [['AA', 'BB'], 2]);
+  }
+});

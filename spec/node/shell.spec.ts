@@ -106,11 +106,11 @@ t.test('past the limit, output keeps both ends, whole characters and an exact co
 
 t.test('colours, redrawn progress and binary data do not reach the model', async (t) => {
   const commands = [
-    String.raw`printf '\e[31mred\e[0m\n1%%\r50%%\r100%%\r\na,1\rb,2'`,
+    String.raw`printf '\e[31mred\e[0m\n1%%\r50%%\r100%%\r\na,1%%\rb,2%%\r'`,
     'echo start; head -c 9000 /bin/ls',
   ];
   const [text, binary] = await run(t, {}, ...commands);
-  t.equal(text, 'red\n100%\na,1\nb,2\n[Exit code 0]');
+  t.equal(text, 'red\n100%\na,1%\nb,2%\n[Exit code 0]');
   t.match(binary, /^start\n\[binary data\]\n.{0,500}$/s);
 });
 

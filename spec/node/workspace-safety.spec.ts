@@ -13,8 +13,14 @@ t.test('the homes of keys and credentials are closed, and their look-alikes open
   const secret =
     `.npmrc .netrc .aws/credentials certs/server.pem .env/prod .env/prod.example .git/config .git/FETCH_HEAD
     .git/modules/a/config home/.ssh/config id_ed25519 tls.key .docker/config.json .kube/config terraform.tfstate.backup
-    .pypirc .git-credentials config/secrets.yml secrets/db gcp-service-account.json .dev.vars`.split(/\s+/);
-  const open = `.env.example id_rsa.pub src/credentials/a.ts src/secrets.ts secrets.example.json monkey`.split(' ');
+    .pypirc .git-credentials config/secrets.yml secrets/db gcp-service-account.json .dev.vars
+    deploy/secrets/db/password config/secrets.prod.yaml .npmrc.local server.key.1 auth.json .gradle/gradle.properties`.split(
+      /\s+/,
+    );
+  const open =
+    `.env.example id_rsa.pub src/credentials/a.ts src/secrets.ts secrets.example.json monkey src/secrets/deep/a.go locales/en/auth.json`.split(
+      ' ',
+    );
   const root = folder(t, filled([...secret, ...open], 'token'));
   const [found, ...refused] = await inRoot(t, root, grep('token'), calls(...secret.map((name) => read(name))));
   t.same(listed(found).sort(), open.map((name) => `${name}:1: token`).sort());
@@ -96,6 +102,7 @@ t.test("read_file's line numbers are never written back, and a table is", async 
     [write('a.py', '1    x = 1\n2\n3    y = 3\nz = 4'), /line numbers/],
     [write('copy.py', '1\tx = 1\n2\t\n3\ty = 2'), /line numbers/],
     [edit('a.py', 'y = 2', '3\ty = 5'), /line numbers/],
+    [write('a.py', 'import z\n1\tx = 1\nz = 3\nw = 4'), /line numbers/],
     [write('b.tsv', '1\t1\tpear\n2\t2\tfig\n'), /line numbers/],
     [write('b.tsv', '1\tpear\n2\tfig\n3\tplum\n'), /^Wrote/],
     [write('c.tsv', '1\toak\n2\telm\n'), /^Wrote/],
@@ -111,11 +118,16 @@ t.test("read_file's line numbers are never written back, and a table is", async 
 });
 
 t.test('a file that runs by itself is written only once a person approves', async (t) => {
-  const root = folder(t, { 'package.json': '{"scripts":{"test":"tap"}}', ci: { link: '.github/workflows' } });
+  const root = folder(t, {
+    'package.json': '{"scripts":{"test":"tap"}}',
+    ci: { link: '.github/workflows' },
+    '.git/hooks/pre-push': { link: '../../check.sh' },
+  });
   const asked = [
     '.husky/pre-commit',
     '.github/workflows/x.yml',
     'ci/y.yml',
+    'check.sh',
     '.vscode/tasks.json',
     'sub/.gitlab-ci.yml',
   ];
@@ -154,4 +166,19 @@ t.test("a turn's calls keep their order where one changes the files, also across
     }
     t.match(results(result), [/Exit code 0/, '1\tmade', /^Edited/, /^edited\n/]);
   }
+});
+
+t.test('a sub-agent waits for the command before it', async (t) => {
+  const root = folder(t, { a: 'old' });
+  const turn = calls(
+    ['execute', { command: 'echo new > a' }],
+    ['task', { subagent_type: 'general-purpose', description: 'Job' }],
+  );
+  const replies = {
+    Go: [turn, { text: 'Ok' }],
+    Job: [call(...read('a')), ({ messages }) => ({ text: messages.at(-1).content })],
+  };
+  const { agent } = await setUp(t, replies, { plugins: [workspace({ root }), shell({ cwd: root })] });
+  const { journal, asks } = await agent.run('Go');
+  t.equal(results(await agent.resume({ journal, answers: { [asks[0].id]: { decision: 'approve' } } }))[1], '1\tnew');
 });

@@ -201,6 +201,7 @@ t.test('a finish for calls that never came is no answer', async (t) => {
   const { model } = await scripted(t, [lost, { text: 'Deployed.' }, lost, lost], { model: { maxRetries: 1 } });
   t.match(await ask(model), { text: /^Deployed\.$/, retries: [{ reason: /but no call/ }] });
   t.match((await ask(model)).error, /but no call/);
+  t.match((await replay(stream([{ content: 'I will.' }, { function_call: { name: 'deploy' } }]))).error, /but no call/);
 });
 
 t.test('a delta that arrives as a JSON number or boolean is text', async (t) => {
@@ -210,8 +211,14 @@ t.test('a delta that arrives as a JSON number or boolean is text', async (t) => 
 });
 
 t.test('a leading block of thought is reasoning, under any of its tags', async (t) => {
-  for (const tag of ['think', 'thinking', 'thought']) {
-    const whole = `<${tag}>Hmm.</${tag}>\nIt is <thought>.`;
+  for (const thought of [
+    '<think>Hmm.</think>',
+    '<thought>Hmm.</thought>',
+    '[THINK]Hmm.[/THINK]',
+    '<|channel>thoughtHmm.<channel|>',
+    '<thinking>Hm</thinking> <think>m.</think>',
+  ]) {
+    const whole = `${thought}\nIt is <thought>.`;
     const { text, reasoning, reply } = await replay(stream([...whole].map((content) => ({ content }))));
     t.same([reasoning, text, textOf(reply.message)], ['Hmm.', 'It is <thought>.', 'It is <thought>.']);
   }

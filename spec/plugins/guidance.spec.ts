@@ -1,7 +1,7 @@
 import { workspace } from 'deeploop/node';
 import { approval } from 'deeploop/plugins';
 import t from 'tap';
-import { diagnosis, fits, no, offered, pick, say, setUpGuided, yes } from '../guided.ts';
+import { diagnosis, fits, linesIn, no, offered, pick, say, setUpGuided, yes } from '../guided.ts';
 import { folder } from '../node/workspace-support.ts';
 import { add, failure, list, ofType, results, spy } from '../support.ts';
 
@@ -164,4 +164,39 @@ t.test('the workspace shows plain lines, and offers an edit only after a read', 
     [false, true],
   );
   t.notOk(fits(requests[0], 'read_file', { file_path: 'a.tsv', column: 3 }));
+});
+
+t.test('a diagnosis starts from a real line, and after a second failure the tries leave the view', async (t) => {
+  const parameters = { type: 'object', properties: { code: { type: 'string' } } };
+  const [run] = spy(
+    'run',
+    ({ code }) => (code === 'good' ? 'Ran.' : Promise.reject(new Error('Trace\n---\nNo such name'))),
+    { parameters },
+  );
+  const replies = [
+    pick('run', { code: 'bad one' }),
+    diagnosis,
+    pick('run', { code: 'bad two' }),
+    pick('run', { code: 'good' }),
+    say('Ok'),
+    yes,
+  ];
+  const { agent, requests } = await setUpGuided(t, replies, { tools: [run] });
+  t.equal(results(await agent.run('Go')).length, 3, 'the history is whole');
+  t.same(linesIn(requests[1]), ['Error: Trace', 'No such name']);
+  t.notMatch(JSON.stringify(requests[3].messages), /bad one|bad two/);
+  t.match(lastOf(requests[3]), /failed: \["No such name"\]/);
+});
+
+t.test('a repeat after calls that look like reads draws a diagnosis, and runs if the model insists', async (t) => {
+  const [[check, checked], [look]] = [spy('check'), spy('look')];
+  const replies = [pick('check'), pick('look'), pick('check'), diagnosis, pick('check'), say('Ok'), yes];
+  await (await setUpGuided(t, replies, { tools: [check, look] })).agent.run('Go');
+  t.equal(checked.length, 2);
+});
+
+t.test('a tool that polls may be called again at once', async (t) => {
+  const [status, asked] = spy('status', () => 'running', { polls: true });
+  await (await setUpGuided(t, [pick('status'), pick('status'), say('Ok'), yes], { tools: [status] })).agent.run('Go');
+  t.equal(asked.length, 2);
 });

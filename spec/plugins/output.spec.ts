@@ -66,3 +66,9 @@ t.test('the example shows the shape, and what it cannot show is listed', async (
     '.items[].note: optional, {"description":"Why"}',
   ]);
 });
+
+t.test('an integer that a number would round is not taken', async (t) => {
+  const replies = [{ text: '{"id":1234567890123456789}' }, { text: '{"id":"1234567890123456789"}' }];
+  const { agent } = await setUp(t, replies, { output: z.object({ id: z.union([z.number(), z.string()]) }) });
+  t.equal((await agent.run('Go')).output.id, '1234567890123456789');
+});

@@ -175,4 +175,27 @@ t.test('against Postgres', { skip, timeout: 600_000 }, async (t) => {
     await pool.query("delete from deeploop_threads where id = 'spoilt'");
     t.same((await pool.query("select 1 from deeploop_events where thread_id = 'spoilt'")).rows, []);
   });
+
+  t.test('a process reads only what is new to it, unless a row has changed', async (t) => {
+    let received = 0;
+    const counting = {
+      async query(...args) {
+        const result = await pool.query(...args);
+        received += result.rows.filter(({ event }) => event).length;
+        return result;
+      },
+    };
+    async function turn(link, text) {
+      const writer = await postgresJournal(link, 'warm').open();
+      await writer.append([sent(text), sent('Ok')]);
+      await writer.close();
+      return writer.events.map((event) => event.text).join(' ');
+    }
+    await turn(counting, 'one');
+    await turn(pool, 'two');
+    await turn(counting, 'three');
+    t.same([await turn(counting, 'four'), received], ['one Ok two Ok three Ok', 2]);
+    await pool.query("update deeploop_events set event = $1 where thread_id = 'warm' and position = 1", [sent('XXX')]);
+    t.match(await turn(counting, 'five'), /^XXX Ok two/);
+  });
 });

@@ -3,7 +3,7 @@
 import type { Guide, JsonSchema, ToolSpec } from '../../core/index.ts';
 import { clip } from '../text.ts';
 import type { Todo } from '../todos.ts';
-import { firstOpen, isRepeat, PLANNER, type Setting, type Turn } from './turn.ts';
+import { firstOpen, PLANNER, repeats, type Setting, type Turn } from './turn.ts';
 
 const GIVE_UP = 'give_up';
 /** Calls after which a job has shown that it may need a plan. */
@@ -75,7 +75,9 @@ export function choices(shown: readonly ToolSpec[], turn: Turn, setting: Setting
       const parameters = object({ subagent_type: { enum: names }, description: text, ...data });
       return names.length ? [{ ...tool, parameters }] : [];
     }
-    return isRepeat(turn, `${tool.name}[]`) && !Object.keys(tool.parameters.properties ?? {}).length ? [] : [tool];
+    return repeats(turn, `${tool.name}[]`) === 'surely' && !Object.keys(tool.parameters.properties ?? {}).length
+      ? []
+      : [tool];
   });
   return { tools, answer };
 }

@@ -4,7 +4,7 @@ const en = {
   triage: (request: string) => `Does this contain a word like "plan" or "todo list", as an order? ${request}`,
   /** Their answers alternate, and start with "no". */
   triageExamples: [
-    'Have Bo find the invoice, then have Ana pay it.',
+    'Have the clerk find the invoice, then have the cashier pay it.',
     'Plan, then book the trip.',
     '先查天气，再收拾行李，最后叫车。',
     '先写个计划，然后翻译。',
@@ -23,8 +23,10 @@ const en = {
   succeeded: (request: string, result: string) =>
     `The last result was: ${result}\nThe request was: ${request}\nDo the results show that it succeeded? Answer yes or no.`,
   tryAgain: 'It is not done yet. Start again from the request, in a simpler way.',
+  startOver: (errors: string) =>
+    `Your earlier tries failed: ${errors}\nWrite a new one from scratch, in the simplest and most usual way.`,
   diagnose:
-    'Stop and think. Say briefly what exactly is still wrong or missing, and what exact change or step will solve it.',
+    'Stop and think. Pick the line of a result that shows what is still wrong or missing. Say in one sentence what causes it, and in one what exact change or step will solve it.',
   diagnosed: (diagnosis: string) => `You found: ${diagnosis}\nNow act on that.`,
 };
 
@@ -44,7 +46,9 @@ const zh: GuidancePrompts = {
   succeeded: (request, result) =>
     `最后的结果是：${result}\n请求是：${request}\n这些结果是否表明请求已成功完成？回答 yes 或 no。`,
   tryAgain: '还没有完成。请从请求出发，换一种更简单的做法重新做。',
-  diagnose: '停下来想一想。简要说明到底还有什么错误或遗漏，以及具体怎样修改或做哪一步才能解决。',
+  startOver: (errors) => `之前的尝试都失败了：${errors}\n请用最简单、最常见的做法从头重写。`,
+  diagnose:
+    '停下来想一想。从结果中选出表明还有错误或遗漏的那一行，用一句话说明原因，再用一句话说明具体怎样修改或做哪一步才能解决。',
   diagnosed: (diagnosis) => `你发现：${diagnosis}\n现在据此行动。`,
 };
 

@@ -13,15 +13,15 @@ import {
 import { clip } from '../text.ts';
 import { choices, isGivingUp, listed, type Wanted } from './choices.ts';
 import { type GuidancePrompts, languages } from './prompts.ts';
-import { asksForPlan, confirms, diagnose, followedBy, type Send } from './questions.ts';
+import { asksForPlan, confirms, diagnose, followedBy, type Send, startOver } from './questions.ts';
 import {
   firstOpen,
   type GuidanceOptions,
   type Guided,
-  isRepeat,
   made,
   PLANNER,
   type Prompts,
+  repeats,
   type Setting,
   turnOf,
   withReminders,
@@ -78,7 +78,13 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
   const withheld = new Set<string>();
   let wanted: Wanted | undefined;
   let urged = false;
-  let advised = turn.last?.failed ? await diagnose(send, request, prompts) : undefined;
+  let advised: ModelRequest | undefined;
+  if (turn.last?.failed) {
+    const isStuck =
+      turn.last.name !== 'task' &&
+      turn.work.filter(({ name, failed }) => failed && name === turn.last?.name).length > 1;
+    advised = isStuck ? startOver(request, prompts) : await diagnose(send, request, turn, prompts);
+  }
   if (todo && latest && turn.last === latest && !latest.failed) {
     if (await confirms(send, request, prompts.stepDone(todo.content))) wanted = 'tick';
   }
@@ -98,11 +104,12 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
         withheld.clear();
         continue;
       }
-      if (!isRepeat(turn, key) || withheld.has(name) || wanted === 'answer')
+      const repeat = repeats(turn, key);
+      if (!repeat || (advised && repeat === 'likely') || withheld.has(name) || wanted === 'answer')
         return { ...reply, message: { ...reply.message, tool_calls } };
       if (advised) withheld.add(name);
-      else if (!todo && (await isMet())) wanted = 'answer';
-      else advised = await diagnose(send, request, prompts);
+      else if (!todo && repeat === 'surely' && (await isMet())) wanted = 'answer';
+      else advised = await diagnose(send, request, turn, prompts);
       continue;
     }
 
@@ -114,7 +121,7 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
       const doubts = (turn.doubts ?? 0) + 1;
       if (doubts > MAX_DOUBTS) throw new Failure('no_answer', `The model kept finding its work unfinished. ${result}`);
       await ctx.record({ type: 'guidance', learned: { doubts } });
-      if (latest) advised ??= await diagnose(send, request, prompts);
+      if (latest) advised ??= await diagnose(send, request, turn, prompts);
       wanted = 'call';
     }
     ctx.emit({ type: 'retry', reason: 'The answer came before the work was done.', delay: 0 });

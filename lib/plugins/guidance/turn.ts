@@ -57,6 +57,7 @@ export interface Made {
   failed: boolean;
   /** By a person. That is no failure, and the model may report it. */
   rejected: boolean;
+  polls?: boolean;
 }
 
 export interface Turn extends Guided {
@@ -95,22 +96,33 @@ function callsAt(messages: readonly Message[], at: number, prompts: Prompts): Ma
 export function turnOf({ messages, own, agent }: View<Guided>, prompts: Prompts): Turn {
   const start = messages.findLastIndex(isRequest);
   const calls = messages.flatMap((_, at) => (at > start ? callsAt(messages, at, prompts) : []));
+  const toolOf = ({ name }: Made) => agent.tools.byName.get(name)?.tool;
   return {
     ...own,
     request: start < 0 ? '' : clip(textOf(messages[start] as Message), QUOTED),
-    work: calls.filter(({ name }) => name !== PLANNER),
+    work: calls
+      .filter(({ name }) => name !== PLANNER)
+      .map((call) => Object.assign(call, { polls: toolOf(call)?.polls })),
     last: messages.at(-1)?.role === 'tool' ? calls.at(-1) : undefined,
-    hasEffect: ({ name }) => name === 'task' || !agent.tools.byName.get(name)?.tool.replayable,
+    hasEffect: (call) => call.name === 'task' || !toolOf(call)?.replayable,
   };
 }
 
-/** Whether the call has been made, and nothing since can have changed its result: only a new call with an effect can. */
-export function isRepeat({ work, hasEffect }: Turn, key: string): boolean {
-  const first = (wanted: string) => work.findIndex((call) => call.key === wanted);
+/**
+ * Whether the call has been made, with nothing since that can have changed its result: only a new call with an effect can.
+ * It is `likely` a repeat if the calls since brought no words of their own, as reads do not. They may still have had an effect.
+ */
+export function repeats({ work, hasEffect, request }: Turn, key: string): 'surely' | 'likely' | undefined {
   const before = work.findLastIndex((call) => call.key === key);
+  const made = work[before];
   // A new child starts afresh, so it may succeed where the last one failed.
-  if (work[before]?.name === 'task' && work[before].failed) return false;
-  return before >= 0 && work.slice(before + 1).every((call) => first(call.key) < before || !hasEffect(call));
+  if (!made || made.polls || (made.name === 'task' && made.failed)) return;
+  const earlier = new Set(work.slice(0, before).map((call) => call.key));
+  const since = work.slice(before + 1).filter((call) => !earlier.has(call.key) && hasEffect(call));
+  if (!since.length) return 'surely';
+  const known = [request, ...work.map(({ result }) => result)].join();
+  const isCopied = (value: unknown) => typeof value === 'string' && !/\s/.test(value) && known.includes(value);
+  if (since.every(({ args }) => Object.values(args).every(isCopied))) return 'likely';
 }
 
 /** Says after each result what is wanted next. A reminder depends only on what precedes it, so the prompt cache holds. */

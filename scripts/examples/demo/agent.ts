@@ -20,7 +20,7 @@ export function mender(model: Model, root: string) {
     description: "Run the project's tests.",
     run: async (_args, { signal }) => (await failingTests(root, signal)) ?? 'All the tests pass.',
   });
-  const files = workspace({ root, allow: (path, access) => access === 'read' || path === SOURCE });
+  const files = workspace({ root, allow: (path, access) => (access === 'read' ? undefined : path === SOURCE) });
   const readAndEdit = { ...files, tools: files.tools?.filter(({ name }) => /^(read|edit)_file$/.test(name)) };
 
   return createAgent({

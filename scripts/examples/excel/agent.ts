@@ -1,5 +1,6 @@
 // A main agent that can only read, and the sub-agents that it hands the work to.
 
+import { readdirSync } from 'node:fs';
 import { createAgent, defineTool, type Model, type SubagentOptions } from 'deeploop';
 import { workspace } from 'deeploop/node';
 import { approval } from 'deeploop/plugins';
@@ -24,7 +25,7 @@ export function excelAgent({ model, folder, searchURL, trusted }: ExcelOptions) 
     {
       name: 'CodeAgent',
       description: 'Reads, cleans, sums, charts and writes spreadsheets with Python. Name the files for it.',
-      instructions: CODE_INSTRUCTIONS,
+      instructions: `${CODE_INSTRUCTIONS}\nThe folder holds: ${JSON.stringify(readdirSync(folder).slice(0, 40))}`,
       tools: [pythonRunner({ cwd: folder })],
       plugins: trusted ? [] : [approval({ tools: ['python_runner'] })],
       todos: false,
