@@ -12,11 +12,12 @@ import { long } from './sections/long.ts';
 import { peers, RUNTIMES } from './sections/peers.ts';
 import { tenTimes } from './sections/scale.ts';
 import { soak } from './sections/soak.ts';
+import { turns } from './sections/turns.ts';
 import { workspace } from './sections/workspace.ts';
 import { stage } from './stage.ts';
 import { WORKLOAD_NAMES, type WorkloadName } from './workloads.ts';
 
-const sections = { peers, scale: tenTimes, soak, interfaces, long, workspace, commands };
+const sections = { peers, scale: tenTimes, soak, interfaces, long, turns, workspace, commands };
 const runtimes = [...new Set([...Object.keys(RUNTIMES), ...Object.keys(VARIANTS)])];
 
 const HELP = `Usage: npm run bench -- [section ...] [options]

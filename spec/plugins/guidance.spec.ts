@@ -200,3 +200,22 @@ t.test('a tool that polls may be called again at once', async (t) => {
   await (await setUpGuided(t, [pick('status'), pick('status'), say('Ok'), yes], { tools: [status] })).agent.run('Go');
   t.equal(asked.length, 2);
 });
+
+t.test('a second change to one target draws a diagnosis first, and a stray brace another try', async (t) => {
+  const parameters = { type: 'object', properties: { path: { type: 'string' }, text: { type: 'string' } } };
+  const [save, saved] = spy('save', undefined, { parameters });
+  const write = (path, text) => pick('save', { path, text });
+  const replies = [
+    write('a', 'f(1)}'),
+    write('a', 'f( 1)'),
+    write('b', 'x {y}'),
+    write('a', 'f( 2)'),
+    diagnosis,
+    write('a', 'f( 3)'),
+  ];
+  await (await setUpGuided(t, [...replies, say('Ok'), yes], { tools: [save] })).agent.run('Go');
+  t.same(
+    saved.map(({ text }) => text),
+    ['f( 1)', 'x {y}', 'f( 3)'],
+  );
+});

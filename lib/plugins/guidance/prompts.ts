@@ -21,7 +21,7 @@ const en = {
   stepDone: (item: string) => `Have you now carried out this step? ${JSON.stringify(item)} Answer yes or no.`,
   needsTool: (request: string) => `The request was: ${request}\nDoes it need any of the tools? Answer yes or no.`,
   succeeded: (request: string, result: string) =>
-    `The last result was: ${result}\nThe request was: ${request}\nDo the results show that it succeeded? Answer yes or no.`,
+    `The last results were:${result}\nThe request was: ${request}\nDo the results show that it succeeded? Answer yes or no.`,
   tryAgain: 'It is not done yet. Start again from the request, in a simpler way.',
   startOver: (errors: string) =>
     `Your earlier tries failed: ${errors}\nWrite a new one from scratch, in the simplest and most usual way.`,
@@ -44,7 +44,7 @@ const zh: GuidancePrompts = {
   stepDone: (item) => `这一步你已经做过了吗？“${item}” 回答 yes 或 no。`,
   needsTool: (request) => `请求是：${request}\n它需要用到工具吗？回答 yes 或 no。`,
   succeeded: (request, result) =>
-    `最后的结果是：${result}\n请求是：${request}\n这些结果是否表明请求已成功完成？回答 yes 或 no。`,
+    `最近的结果是：${result}\n请求是：${request}\n这些结果是否表明请求已成功完成？回答 yes 或 no。`,
   tryAgain: '还没有完成。请从请求出发，换一种更简单的做法重新做。',
   startOver: (errors) => `之前的尝试都失败了：${errors}\n请用最简单、最常见的做法从头重写。`,
   diagnose:

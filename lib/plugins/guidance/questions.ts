@@ -11,7 +11,7 @@ import {
 } from '../../core/index.ts';
 import { clip, isFailure, slice } from '../text.ts';
 import { object, text } from './choices.ts';
-import type { Prompts, Turn } from './turn.ts';
+import { type Prompts, standing, type Turn } from './turn.ts';
 
 export type Send = (request: ModelRequest) => Promise<Reply>;
 
@@ -42,14 +42,9 @@ const MAX_LINES = 40;
  * Adds the model's own account of what is wrong. Having said it, the model often finds the step that it was missing.
  * It must start from a line that a tool really gave, or it invents a fault.
  */
-export async function diagnose(
-  send: Send,
-  request: ModelRequest,
-  { work }: Turn,
-  prompts: Prompts,
-): Promise<ModelRequest> {
-  const latest = work.at(-1);
-  const current = latest?.failed ? [latest] : [...new Map(work.map((call) => [call.key, call])).values()];
+export async function diagnose(send: Send, request: ModelRequest, turn: Turn, prompts: Prompts): Promise<ModelRequest> {
+  const latest = turn.work.at(-1);
+  const current = latest?.failed ? [latest] : standing(turn);
   const lines = current.flatMap(({ result }) => result.split('\n').map((line) => slice(line.trim(), 0, 120)));
   const said = [...new Set(lines.filter((line) => /[\p{L}\d]/u.test(line)))].slice(-MAX_LINES);
   const fields = { ...(said.length > 0 && { line: { enum: said } }), cause: text, solution: text };

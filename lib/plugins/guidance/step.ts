@@ -18,16 +18,20 @@ import {
   firstOpen,
   type GuidanceOptions,
   type Guided,
+  type Made,
   made,
   PLANNER,
   type Prompts,
   repeats,
   type Setting,
+  standing,
+  triesAgain,
   turnOf,
   withReminders,
 } from './turn.ts';
 
 const MAX_DOUBTS = 3;
+const MAX_SLIPS = 2;
 
 export function step(
   request: ModelRequest,
@@ -69,7 +73,11 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
   const request = { ...given, system, tools, messages: withReminders(given.messages, prompts) };
   const todo = firstOpen(turn.todos);
   const latest = turn.work.at(-1);
-  const result = clip(latest?.result ?? '', 300);
+  // The last result alone may be a file that it has just read, with the failing tests just before.
+  const result = standing(turn)
+    .slice(-3)
+    .map(({ name, result }) => `\n${name}: ${clip(result, 400)}`)
+    .join('');
   const isMet = async () =>
     latest
       ? latest.rejected || confirms(send, request, prompts.succeeded(turn.request, result))
@@ -77,7 +85,7 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
 
   const withheld = new Set<string>();
   let wanted: Wanted | undefined;
-  let urged = false;
+  let [urged, slips] = [false, 0];
   let advised: ModelRequest | undefined;
   if (turn.last?.failed) {
     const isStuck =
@@ -96,7 +104,9 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
 
     if (reply.message.tool_calls?.length) {
       const tool_calls = reply.message.tool_calls.map(withDataInside);
-      const { name, args, key } = made(tool_calls[0] as ToolCall);
+      const call = made(tool_calls[0] as ToolCall);
+      const { name, args, key } = call;
+      if (hasStrayBrace(args) && slips++ < MAX_SLIPS) continue;
       if (tools.some((tool) => tool.name === name && isGivingUp(tool, setting))) {
         if (urged) throw new Failure('no_answer', `The model gave up: ${args.reason}`);
         // It often gives up at the first obstacle, so it has to say so twice.
@@ -104,7 +114,7 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
         withheld.clear();
         continue;
       }
-      const repeat = repeats(turn, key);
+      const repeat = repeats(turn, key) ?? (triesAgain(turn, call) && 'likely');
       if (!repeat || (advised && repeat === 'likely') || withheld.has(name) || wanted === 'answer')
         return { ...reply, message: { ...reply.message, tool_calls } };
       if (advised) withheld.add(name);
@@ -119,7 +129,7 @@ async function replyTo(given: ModelRequest, send: Send, ctx: Context<Guided>, se
       wanted = 'tick';
     } else {
       const doubts = (turn.doubts ?? 0) + 1;
-      if (doubts > MAX_DOUBTS) throw new Failure('no_answer', `The model kept finding its work unfinished. ${result}`);
+      if (doubts > MAX_DOUBTS) throw new Failure('no_answer', `The model kept finding its work unfinished.${result}`);
       await ctx.record({ type: 'guidance', learned: { doubts } });
       if (latest) advised ??= await diagnose(send, request, turn, prompts);
       wanted = 'call';
@@ -134,4 +144,10 @@ function withDataInside(call: ToolCall): ToolCall {
   if (call.function.name !== 'task' || !args.subagent_type || typeof data !== 'string') return call;
   const description = `${args.description}\n${data}`.trim();
   return { ...call, function: { name: 'task', arguments: JSON.stringify({ ...args, description }) } };
+}
+
+/** A model that closes the call before its last text writes `print(x)}"}}`, since the grammar takes the brace for text. */
+function hasStrayBrace(args: Made['args']): boolean {
+  const last = Object.values(args).at(-1);
+  return typeof last === 'string' && /[^\s}]\}+$/.test(last) && last.split('}').length > last.split('{').length;
 }

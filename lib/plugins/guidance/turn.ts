@@ -125,6 +125,25 @@ export function repeats({ work, hasEffect, request }: Turn, key: string): 'surel
   if (since.every(({ args }) => Object.values(args).every(isCopied))) return 'likely';
 }
 
+/** Whether the call changes what an earlier one changed: the same tool and target, with other words. That one did not work. */
+export function triesAgain({ work, hasEffect }: Turn, call: Made): boolean {
+  const isWords = (value: unknown) => typeof value === 'string' && /\s/.test(value);
+  const entries = Object.entries(call.args);
+  if (call.name === 'task' || !hasEffect(call) || !entries.some(([, value]) => isWords(value))) return false;
+  const targets = entries.filter(([, value]) => typeof value === 'string' && !isWords(value));
+  return work.some(
+    ({ name, args }) =>
+      name === call.name && targets.length > 0 && targets.every(([key, value]) => args[key] === value),
+  );
+}
+
+/** The latest result of each call, oldest first, less the errors that later calls have left behind. */
+export function standing({ work }: Turn): Made[] {
+  return work.filter(
+    (call, at) => at === work.length - 1 || (!call.failed && work.findLastIndex(({ key }) => key === call.key) === at),
+  );
+}
+
 /** Says after each result what is wanted next. A reminder depends only on what precedes it, so the prompt cache holds. */
 export function withReminders(messages: readonly Message[], prompts: Prompts): Message[] {
   let [request, todo]: (string | undefined)[] = [];
