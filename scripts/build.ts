@@ -34,7 +34,7 @@ await build({
   platform: 'neutral',
   packages: 'external',
   external: ['node:*'],
-  target: 'es2023',
+  target: 'es2024',
   charset: 'utf8',
 });
 

@@ -23,9 +23,7 @@ export async function agentOf(flags: Flags): Promise<Agent> {
 
 export function loadModule(file: string): Promise<Record<string, unknown>> {
   return import(pathToFileURL(file).href).catch((error) => {
-    const advice =
-      error?.code === 'ERR_UNKNOWN_FILE_EXTENSION' ? '. TypeScript needs Node 22.18 or later, or tsx.' : '';
-    throw new Error(`Cannot load ${file}: ${error?.message ?? error}${advice}`);
+    throw new Error(`Cannot load ${file}: ${error?.message ?? error}`);
   });
 }
 

@@ -3,7 +3,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { node24, root } from '../embedding/package.ts';
+import { root } from '../embedding/package.ts';
 import type { Bench } from './measure.ts';
 import { rewrite } from './report.ts';
 import { commands } from './sections/commands.ts';
@@ -40,12 +40,6 @@ function fail(message: string): never {
 function known<Name extends string>(kind: string, given: string[] | undefined, names: string[]): Name[] | undefined {
   const unknown = given?.find((name) => !names.includes(name));
   return unknown === undefined ? (given as Name[]) : fail(`No ${kind} "${unknown}". There are: ${names.join(', ')}.`);
-}
-
-// The peers need Node 22. On an older one, start again on the Node 24 that .ci/run installs.
-if (Number.parseInt(process.versions.node, 10) < 22) {
-  if (!existsSync(node24)) fail('The benchmark needs Node 22 or later.');
-  process.exit(spawnSync(node24, ['--import=tsx', ...process.argv.slice(1)], { stdio: 'inherit' }).status ?? 1);
 }
 
 const { values, positionals } = parseArgs({

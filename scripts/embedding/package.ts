@@ -1,12 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 
 export const root = join(import.meta.dirname, '../..');
-
-/** Where .ci/run installs it. */
-export const node24 = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'deeploop/node24/bin/node');
 
 /** Builds the package in a folder of its own, and leaves the checkout's dist alone. */
 export function buildPackage(folder: string, { types = false } = {}): void {

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 export const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const cached = (path: string) => join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'deeploop', path);
 
-export const node = (file: string) => [cached('node24/bin/node'), '--import=tsx', here(file)];
+export const node = (file: string) => [process.execPath, '--import=tsx', here(file)];
 export const python = (file: string) => [cached('interop-venv/bin/python'), here(file)];
 export const eino = [cached('interop-eino')];
 

@@ -1,7 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { node24 } from '../../scripts/embedding/package.ts';
 import { ANSWER, binary, execute, jobServer, NAMES_BOTH_WAYS, needs, projectWith, REQUEST } from './support.ts';
 
 const QUIET = { DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1', NO_COLOR: '1' };
@@ -21,11 +20,8 @@ const doesTheJob =
     server.checkJob();
   };
 
-for (const [name, node] of [
-  [`Node ${process.versions.node}`, process.execPath],
-  ['Node 24', node24],
-]) {
-  t.test(name, needs(node), async (t) => {
+t.test('Node', async (t) => {
+ const node = process.execPath;
     const noEval = ['--disallow-code-generation-from-strings'];
     await t.test('with ajv', doesTheJob(node, [], 'ajv'));
     await t.test('50 steps in a heap of 12 MB', doesTheJob(node, ['--max-old-space-size=12'], 'ajv', 50));
@@ -38,7 +34,6 @@ for (const [name, node] of [
       t.equal(server.requests.length, 1);
     });
   });
-}
 
 for (const [name, flags] of [
   ['bun', ['--no-install']],

@@ -1,6 +1,6 @@
 module deeploop/interop/eino
 
-go 1.26.8
+go 1.27
 
 require (
 	github.com/cloudwego/eino v0.9.24
