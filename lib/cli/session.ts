@@ -91,7 +91,7 @@ export async function session(task: string | undefined, flags: Flags): Promise<n
 function interruptions() {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort(name));
-  process.stdout.on('error', ({ code }) => code === 'EPIPE' && controller.abort('SIGPIPE'));
+  process.stdout.on('error', ({ code }: NodeJS.ErrnoException) => code === 'EPIPE' && controller.abort('SIGPIPE'));
   process.stderr.on('error', () => {}); // Nobody watching is no reason to stop.
   return { signal: controller.signal, interrupt: () => controller.abort('SIGINT') };
 }

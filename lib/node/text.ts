@@ -130,7 +130,7 @@ export async function readPage(
   for await (const batch of inBatches(pieces(file, encoding || undefined), signal, (piece) => piece.length)) {
     for (const piece of batch) {
       let at = 0;
-      for (let end = 0; line < offset && end >= 0; ) {
+      for (let end = 0; line < offset && end >= 0;) {
         end = piece.indexOf('\n', at);
         at = end < 0 ? piece.length : end + 1;
         if (end >= 0) line++;

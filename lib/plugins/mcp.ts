@@ -75,7 +75,7 @@ const UNCHECKED = {
 
 async function listAll(client: McpClient): Promise<McpTool[]> {
   const pages: Page[] = [];
-  for (let cursor: string | undefined; pages.length < MAX_PAGES; ) {
+  for (let cursor: string | undefined; pages.length < MAX_PAGES;) {
     const params = cursor ? { cursor } : undefined;
     // The official clients refuse a whole list over one malformed tool, so then the list is fetched unchecked.
     const page: Page = await client.listTools(params).catch(async (error) => {

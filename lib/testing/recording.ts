@@ -52,7 +52,7 @@ export function createRecording(file: string) {
   let count = 0;
   function write(text: string): void {
     const bytes = Buffer.from(text + closing);
-    for (let done = 0; done < bytes.length; )
+    for (let done = 0; done < bytes.length;)
       done += writeSync(descriptor, bytes, done, bytes.length - done, end + done);
     end += bytes.length - closing.length;
   }

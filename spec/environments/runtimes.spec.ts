@@ -21,19 +21,19 @@ const doesTheJob =
   };
 
 t.test('Node', async (t) => {
- const node = process.execPath;
-    const noEval = ['--disallow-code-generation-from-strings'];
-    await t.test('with ajv', doesTheJob(node, [], 'ajv'));
-    await t.test('50 steps in a heap of 12 MB', doesTheJob(node, ['--max-old-space-size=12'], 'ajv', 50));
-    await t.test('without code generation: compiled validators', doesTheJob(node, noEval, 'compiled'));
-    await t.test('without code generation: zod, and no set-up', doesTheJob(node, noEval, 'zod'));
-    await t.test('without code generation: a bare JSON Schema fails before any tool runs', async (t) => {
-      const { server, failed, stderr } = await runRecipe(t, node, noEval, 'ajv');
-      t.ok(failed);
-      t.match(stderr, NAMES_BOTH_WAYS);
-      t.equal(server.requests.length, 1);
-    });
+  const node = process.execPath;
+  const noEval = ['--disallow-code-generation-from-strings'];
+  await t.test('with ajv', doesTheJob(node, [], 'ajv'));
+  await t.test('50 steps in a heap of 12 MB', doesTheJob(node, ['--max-old-space-size=12'], 'ajv', 50));
+  await t.test('without code generation: compiled validators', doesTheJob(node, noEval, 'compiled'));
+  await t.test('without code generation: zod, and no set-up', doesTheJob(node, noEval, 'zod'));
+  await t.test('without code generation: a bare JSON Schema fails before any tool runs', async (t) => {
+    const { server, failed, stderr } = await runRecipe(t, node, noEval, 'ajv');
+    t.ok(failed);
+    t.match(stderr, NAMES_BOTH_WAYS);
+    t.equal(server.requests.length, 1);
   });
+});
 
 for (const [name, flags] of [
   ['bun', ['--no-install']],
