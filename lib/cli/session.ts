@@ -90,7 +90,13 @@ export async function session(task: string | undefined, flags: Flags): Promise<n
 /** The first signal stops the run in good order, and a second has its usual effect. So does a reader that goes away. */
 function interruptions() {
   const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort(name));
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(name, function stop() {
+      controller.abort(name);
+      // Not at once: signal-exit, which a user's agent may load, ends a process that has no other listener.
+      setImmediate(() => process.off(name, stop));
+    });
+  }
   process.stdout.on('error', ({ code }: NodeJS.ErrnoException) => code === 'EPIPE' && controller.abort('SIGPIPE'));
   process.stderr.on('error', () => {}); // Nobody watching is no reason to stop.
   return { signal: controller.signal, interrupt: () => controller.abort('SIGINT') };

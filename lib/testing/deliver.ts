@@ -76,6 +76,8 @@ export async function deliver(reply: Reply & { events?: string[] }, response: Se
     return void response.end(events?.join('') ?? pieces[0]);
 
   response.flushHeaders();
+  // From here the event loop polls between any two writes, so a client in this process reads them apart.
+  await setImmediate();
   for (const piece of pieces) {
     if (response.destroyed) return;
     await new Promise((resolve) => response.write(piece, resolve));

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, 
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { validatorModule } from '../../lib/cli/standalone.ts';
 import { compileWithAjv } from '../../lib/plugins/ajv.ts';

@@ -1,5 +1,5 @@
 import { deepStrictEqual, ok } from 'node:assert';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { replyEvent } from '../../lib/core/calls.ts';
 import { corePrompts as prompts } from '../../lib/core/plugin.ts';

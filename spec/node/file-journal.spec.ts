@@ -9,7 +9,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { fileJournal } from 'deeploop/node';
 import { journalSpecs } from 'deeploop/testing';
 import { buildSync } from 'esbuild';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { call, failure, list, plan, setUp, spy } from '../support.ts';
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { skills } from 'deeploop/node';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { frontMatter } from '../../lib/node/front-matter.ts';
 import { calls, delegate, ofType, setUp, toolNames } from '../support.ts';

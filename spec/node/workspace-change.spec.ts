@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, truncateSync
 import { join } from 'node:path';
 import { memoryJournal } from 'deeploop';
 import { workspace } from 'deeploop/node';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { edited, save, versionOf } from '../../lib/node/change.ts';
 import { approval } from '../../lib/plugins/approval.ts';

@@ -1,5 +1,5 @@
 import { workspace } from 'deeploop/node';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { globPattern } from '../../lib/node/glob.ts';
 import { CHUNK_BYTES } from '../../lib/node/text.ts';

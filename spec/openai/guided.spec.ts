@@ -1,5 +1,5 @@
 import { approval } from 'deeploop/plugins';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { z } from 'zod';
 import { fits, offered, pick, say, setUpGuided, yes } from '../guided.ts';

@@ -1,6 +1,6 @@
 import { deepStrictEqual, ok } from 'node:assert';
 import { parseJson, textOf } from 'deeploop';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { repeatParser } from '../../lib/openai/repeats.ts';
 import { scripted } from '../support.ts';

@@ -1,5 +1,5 @@
 import { printable, renderBar, renderTodos, todoProgress } from 'deeploop/progress';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { list } from '../support.ts';
 

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createAgent, openai } from 'deeploop';
 import { assertAnswered, assertIsolated, mockServer, recordServer, replayServer, withMock } from 'deeploop/testing';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import t from 'tap';
 import { maskStream } from '../../lib/testing/secrets.ts';
 import { chat, deltasOf, post, said, stream, textOf, user } from './client.ts';
