@@ -141,7 +141,7 @@ t.test('a compiled validator needs no import, and finds the issues that ajv does
       fc.dictionary(fc.constantFrom('a', '0', '"\\'), tie('value'), { maxKeys: 2, noNullPrototype: true }),
     ),
   }));
-  const values = [...fc.sample(value, { seed: 1, numRuns: 1000 }), [[1], [1]], [[], {}], { a: [] }, { a: {} }];
+  const values = [...(await fc.sample(value, { seed: 1, numRuns: 1000 })), [[1], [1]], [[], {}], { a: [] }, { a: {} }];
   const essence = (issues) => issues.map(({ instancePath, message, params }) => [instancePath, message, params]);
   for (const each of schemas) {
     const [expected, actual] = [await compileWithAjv(each), validator(each)];

@@ -42,10 +42,10 @@ function play(turns, look) {
 }
 
 const holds = (t, check) =>
-  t.doesNotThrow(() => fc.assert(fc.property(fc.array(turn, { maxLength: 6 }), check), { seed: 7, numRuns: 300 }));
+  t.resolves(fc.assert(fc.property(fc.array(turn, { maxLength: 6 }), check), { seed: 7, numRuns: 300 }));
 
 t.test('at every point, each call has a unique id, JSON arguments and one result right after it', async (t) => {
-  holds(t, (turns) => {
+  await holds(t, (turns) => {
     play(turns, (state) => {
       const history = historyOf(state, prompts);
       const expected = history
@@ -67,7 +67,7 @@ t.test('at every point, each call has a unique id, JSON arguments and one result
 });
 
 t.test('a stored prefix of the events folds to the state that the run had then', async (t) => {
-  holds(t, (turns) => {
+  await holds(t, (turns) => {
     play(turns, (state, events) => {
       const replayed = initialState();
       for (const event of JSON.parse(JSON.stringify(events))) reduce(replayed, event);
@@ -77,7 +77,7 @@ t.test('a stored prefix of the events folds to the state that the run had then',
 });
 
 t.test('the history only grows, and does not depend on the order in which calls finish', async (t) => {
-  holds(t, (turns) => {
+  await holds(t, (turns) => {
     let before = [];
     const { messages } = play(turns, (state) => {
       ok(before.every((message, i) => state.messages[i] === message));

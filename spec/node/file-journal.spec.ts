@@ -108,7 +108,7 @@ t.test('damage is refused with its line, even if it is JSON, and the file is lef
 
 t.test('no change to one byte gives other events', async () => {
   const change = fc.tuple(fc.nat(SOUND.length - 1), fc.nat(255));
-  const property = fc.asyncProperty(change, async ([at, byte]) => {
+  const property = fc.property(change, async ([at, byte]) => {
     const journal = fileJournal(fileOf(SOUND.with(at, byte)));
     const events = await journal.read().catch(({ message }) => /damaged|not a journal|has format/.test(message));
     if (events !== true) deepStrictEqual(events, EVENTS);

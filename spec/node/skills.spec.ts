@@ -93,7 +93,7 @@ t.test('any quoted description comes back as its words', async (t) => {
     [JSON.stringify(text), `'${text.replaceAll("'", "''")}'`, `>\n  ${text}`].every(
       (form) => frontMatter(skill('s', form)).fields.get('description') === text.replace(/ +/g, ' ').trim(),
     );
-  t.doesNotThrow(() => fc.assert(fc.property(text, holds), { seed: 1, numRuns: 500 }));
+  await t.resolves(fc.assert(fc.property(text, holds), { seed: 1, numRuns: 500 }));
 });
 
 t.test('each skipped file is reported with its reason, once a run, and the rest load', async (t) => {

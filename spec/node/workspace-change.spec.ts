@@ -47,7 +47,7 @@ t.test('whatever the endings, nothing outside the match changes', async (t) => {
   const holds = (before, inside, after) =>
     edited(`${before}<${inside}>${after}`, `<${inside.replace(/\r\n?/g, '\n')}>`, '!', false)[0] ===
     `${before}!${after}`;
-  t.doesNotThrow(() => fc.assert(fc.property(text, text, text, holds), { seed: 1, numRuns: 500 }));
+  await t.resolves(fc.assert(fc.property(text, text, text, holds), { seed: 1, numRuns: 500 }));
 });
 
 t.test('a file that is not UTF-8 text, or is too large, is left as it is', async (t) => {

@@ -58,7 +58,7 @@ t.test('any name without wildcards is a glob for itself', async (t) => {
   const name = fc.string({ unit: fc.constantFrom(...'az-.[]()!^$+|, 名😀'), minLength: 1 });
   const holds = (name) =>
     globPattern(name).test(`dir/${name}`) && (/!|^[ ,|.]*$|\B\.\B/.test(name) || !globPattern(name).test('dir/x'));
-  t.doesNotThrow(() => fc.assert(fc.property(name, holds), { seed: 1, numRuns: 2000 }));
+  await t.resolves(fc.assert(fc.property(name, holds), { seed: 1, numRuns: 2000 }));
 });
 
 t.test('grep takes a regular expression or plain text', async (t) => {

@@ -40,7 +40,7 @@ t.test('any answer streams whole, however it is escaped and cut up', async (t) =
   let reply = {};
   const { model } = await scripted(t, () => reply, { model: { guided: true } });
   const texts = fc.string({ unit: fc.constantFrom('a', '"', '\\', '\n', 'u', '}', '中', '😀'), minLength: 1 });
-  const property = fc.asyncProperty(
+  const property = fc.property(
     texts,
     fc.boolean(),
     fc.integer({ min: 1, max: 9 }),

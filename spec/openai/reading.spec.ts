@@ -135,7 +135,7 @@ const cuts = fc.array(fc.nat(), { maxLength: 8 });
 const words = fc
   .array(fc.constantFrom('a', ' ', '\n', '<', '</', '文', '😀', '"', 'data: ', '\u2028', '[DONE]'))
   .map((parts) => parts.join(''));
-const holds = (t, ...property) => t.resolves(fc.assert(fc.asyncProperty(...property), { seed: 11, numRuns: 300 }));
+const holds = (t, ...property) => t.resolves(fc.assert(fc.property(...property), { seed: 11, numRuns: 300 }));
 
 t.test('however a think block is split, it streams as reasoning and stays raw in the message', async (t) => {
   await holds(t, words, words, fc.boolean(), cuts, async (thought, answer, thinks, at) => {

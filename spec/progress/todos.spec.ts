@@ -28,5 +28,5 @@ t.test('printable keeps text and leaves no control, however sequences nest', asy
   t.equal(printable('\x1b[31m红\x1b[0m\t👩‍👩‍👧\r\nnext'), '红\t👩‍👩‍👧\nnext');
   const pieces = fc.constantFrom('\x1b', '[', ']', '2J', '\x07', '\\', '\x9b', '\x90', '\r', '\b', '\x7f', 'a');
   const clean = (parts) => !/\p{Cc}/u.test(printable(parts.join('')));
-  t.doesNotThrow(() => fc.assert(fc.property(fc.array(pieces), clean), { seed: 1, numRuns: 2000 }));
+  await t.resolves(fc.assert(fc.property(fc.array(pieces), clean), { seed: 1, numRuns: 2000 }));
 });

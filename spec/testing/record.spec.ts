@@ -31,7 +31,7 @@ t.test('a character split across chunks passes through and replays with the same
   const bytes = Buffer.from('data: {"choices":[{"delta":{"content":"né"}}]}\n\ndata: [DONE]\n\n');
   const split = bytes.indexOf('é') + 1;
   const chunks = [bytes.subarray(0, split), bytes.subarray(split, -3), bytes.subarray(-3)];
-  const { file, seen, saved } = await record(t, [{ chunks }], stream);
+  const { file, seen, saved } = await record(t, [{ chunks, interval: 20 }], stream);
   t.same(seen.chunks, chunks);
   t.match(saved, 'né', 'the text stays readable');
   t.same((await stream(await replaying(t, { file }))).chunks, chunks);
@@ -145,9 +145,9 @@ t.test('a key in a message is masked by its form, and the recording still replay
   t.equal((await send(await replaying(t, { file }))).status, 200);
 });
 
-t.test('a key is masked wherever the deltas split it', (t) => {
+t.test('a key is masked wherever the deltas split it', async (t) => {
   const cuts = fc.uniqueArray(fc.nat(40), { maxLength: 12 });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string(), cuts, (before, at) => {
       const text = `${before} ${key} end`;
       const bounds = [0, ...at.sort((a, b) => a - b), text.length + 40];
@@ -158,7 +158,6 @@ t.test('a key is masked wherever the deltas split it', (t) => {
     { seed: 1 },
   );
   t.pass('for any split');
-  t.end();
 });
 
 t.test('a request that quotes its key matches under another key', async (t) => {
