@@ -273,7 +273,7 @@ function stageTurn({ state, agent, stage }: Thread, messages: Message[]): void {
   const known = state.messages.concat(inboxOf(state));
   const [system, spoken] = [messages.filter(isSystem), messages.filter((message) => !isSystem(message))];
   // Only what is new is stored. A caller may send the whole history again, or retry a turn that failed: that turn goes on.
-  const isBroken = !state.plainReply?.text.trim() && state.ending?.status !== 'paused';
+  const isBroken = !state.plainReply?.text.trim() && (state.ending?.status ?? 'failed') === 'failed';
   const isRetry = isBroken && standsAt(known, spoken, known.findLastIndex(isRequest) + 1 - spoken.length);
   const repeated = isRetry ? spoken.length : standsAt(spoken, known, 0) ? known.length : 0;
   const replaces = !repeated && spoken.some(({ role }) => role === 'assistant');

@@ -59,25 +59,8 @@ export async function withholding(
   const whole = await send(messages);
   if (!whole.refusal) return whole.reply as Reply | Halt;
 
-  const requests = [...messages.keys()].filter((at) => isRequest(messages[at] as Message));
-  const end = requests.at(-fresh) ?? 0;
-  const replies = [...messages.keys()].filter((at) => messages[at]?.role === 'assistant');
-  const lastReply = replies.at(-1 - declined) ?? -1;
-  const lastRequest = requests.findLast((at) => at < lastReply) ?? 0;
-  const between = (start: number) => [...messages.keys()].slice(Math.max(0, start), end);
-  // After a failure: what the server has never accepted, then the reply before that, then all of that reply's turn.
-  // Otherwise only what the user has spoken past: each run of messages that ends in a request with no reply between.
-  const spokenPast = (withCalls: boolean) =>
-    requests.flatMap((request) => {
-      const start = (replies.findLast((at) => at < request) ?? -1) + 1;
-      return request <= end && start < request
-        ? [...messages.keys()].slice(withCalls && messages[start]?.role === 'tool' ? start - 1 : start, request)
-        : [];
-    });
-  const tries = failed
-    ? [...new Set([lastReply + 1, Math.max(0, lastReply), lastRequest])].map(between)
-    : [false, true].map((withCalls) => [...new Set(spokenPast(withCalls))]);
-  for (const indexes of tries.filter(({ length }, at) => length > (tries[at - 1]?.length ?? 0))) {
+  const suspects = failed ? lastTurn(messages, fresh, declined) : unanswered(messages);
+  for (const indexes of suspects.filter(({ length }, at) => length > (suspects[at - 1]?.length ?? 0))) {
     const standIns = Object.fromEntries(indexes.map((at) => [at, standInFor(messages[at] as Message, standIn)]));
     ctx.emit({ type: 'retry', reason: 'The server refused the history.', delay: 0 });
     const { reply } = await send(messages.map((message, at) => standIns[at] ?? message));
@@ -89,6 +72,27 @@ export async function withholding(
     return reply;
   }
   return whole.refusal();
+}
+
+const indexesOf = (messages: readonly Message[], test: (message: Message) => boolean): number[] =>
+  messages.flatMap((message, at) => (test(message) ? at : []));
+const isReply = ({ role }: Message): boolean => role === 'assistant';
+const range = (start: number, end: number): number[] => Array.from({ length: end - start }, (_, at) => start + at);
+
+/** After a failure: what the server has never accepted; then with the reply before that; then with all of that reply's turn. */
+function lastTurn(messages: readonly Message[], fresh: number, declined: number): number[][] {
+  const requests = indexesOf(messages, isRequest);
+  const reply = indexesOf(messages, isReply).at(-1 - declined) ?? -1;
+  const starts = [reply + 1, Math.max(0, reply), requests.findLast((at) => at < reply) ?? 0];
+  return starts.map((start) => range(start, requests.at(-fresh) ?? 0));
+}
+
+/** In a history from the caller: the messages that the user spoke past with no reply; then with the calls that led to them. */
+function unanswered(messages: readonly Message[]): number[][] {
+  const replies = indexesOf(messages, isReply);
+  const gaps = indexesOf(messages, isRequest).map((end) => range((replies.findLast((at) => at < end) ?? -1) + 1, end));
+  const calls = gaps.flatMap(([first = -1]) => (messages[first]?.role === 'tool' ? first - 1 : []));
+  return [[...new Set(gaps.flat())], [...new Set([...gaps.flat(), ...calls])]];
 }
 
 /** Each message keeps its place and its role, so that calls and results stay paired. */

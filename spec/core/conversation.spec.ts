@@ -143,3 +143,13 @@ t.test('a journal that was rewritten is folded afresh', async (t) => {
   await agent.run('More', { journal: memoryJournal({ format: 1, events }) });
   t.equal(said(requests[1])[0], 'Card XXXX');
 });
+
+t.test('a request that a plugin answered is a new turn when it is made again', async (t) => {
+  const ends = {
+    decide: (_, { messages }) => (messages.at(-1).role === 'tool' ? { type: 'finish', answer: 'Ok' } : undefined),
+  };
+  const [act, acted] = spy('act');
+  const { agent } = await setUp(t, () => call('act'), { tools: [act], plugins: [ends] });
+  await agent.run('Go', { journal: (await agent.run('Go')).journal });
+  t.equal(acted.length, 2);
+});
