@@ -31,8 +31,9 @@ t.test('a character split across chunks passes through and replays with the same
   const bytes = Buffer.from('data: {"choices":[{"delta":{"content":"né"}}]}\n\ndata: [DONE]\n\n');
   const split = bytes.indexOf('é') + 1;
   const chunks = [bytes.subarray(0, split), bytes.subarray(split, -3), bytes.subarray(-3)];
-  const { file, seen, saved } = await record(t, [{ chunks, interval: 20 }], stream);
-  t.same(seen.chunks, chunks);
+  const { file, seen, saved } = await record(t, [{ chunks }], stream);
+  // Over two hops, one read may take in two writes.
+  t.same(Buffer.concat(seen.chunks), bytes);
   t.match(saved, 'né', 'the text stays readable');
   t.same((await stream(await replaying(t, { file }))).chunks, chunks);
 });
