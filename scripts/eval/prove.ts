@@ -18,7 +18,7 @@ for (const [name, load] of Object.entries(contenders)) {
         const trial = await runTrial(job, contender, { baseURL: url, model: 'scripted' }, limits);
         const where = `${name}, ${job.id}, ${script}: ${trial.error ?? trial.failure ?? 'passed'}`;
         // A guided model cannot answer straight after an error, which some bad scripts end with.
-        const gaveUp = script === 'bad' && /gave up/.test(trial.error ?? '');
+        const gaveUp = name === 'guided' && script === 'bad' && /gave up/.test(trial.error ?? '');
         assert.ok(gaveUp || (trial.answer && !trial.error), where);
         assert.equal(trial.failure === undefined, script === 'good', where);
         assert.ok(trial.tokens && trial.calls === requests.length, where);

@@ -43,7 +43,7 @@ export function guided(job: Job, { calls = [], answer }: Script): Replier {
     const format = JSON.stringify(request.response_format);
     const offers = (name: string) => format.includes(`{"const":"${name}"}`);
     const question = turns.at(-1)?.text ?? '';
-    if (format.includes('"problem"')) return say({ problem: 'None.', solution: 'Go on.' });
+    if (format.includes('"solution"')) return say({ cause: 'None.', solution: 'Go on.' });
     if (format.includes('["yes","no"]')) {
       const isTriage = turns.some(({ text }) => text.includes('{"answer": "no"}'));
       const hasResults = turns.some(({ text }) => /^Result of (?!write_todos)/.test(text));
