@@ -1,3 +1,4 @@
+import { skills } from 'deeploop/node';
 import t from 'tap';
 import { call, failure, ofType, setUp, spy } from '../support.ts';
 
@@ -86,4 +87,13 @@ t.test('a tokenizer that beats the estimate, or a plugin that trims, is not take
     await agent.run('Go');
     t.equal(requests.length, 11);
   }
+});
+
+t.test("a skill's instructions outlive compaction", async (t) => {
+  const folder = t.testdir({ 'SKILL.md': '---\nname: sign\ndescription: Signs.\n---\nAlways sign in green.' });
+  const steps = [call('read_skill', { name: 'sign' }), ...reads(15), { text: 'Ok' }];
+  const replies = (request) => (isSummary(request) ? { text: 'SUMMARY' } : steps.shift());
+  const { agent, requests } = await setUp(t, replies, { tools: [read], plugins: [skills(folder)] }, known);
+  await agent.run('Go');
+  t.match(JSON.stringify(requests.at(-1)), /SUMMARY.*Always sign in green/);
 });

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { createAgent, openai } from 'deeploop';
 import { assertAnswered, assertIsolated, mockServer, recordServer, replayServer, withMock } from 'deeploop/testing';
@@ -31,9 +32,23 @@ t.test('a character split across chunks passes through and replays with the same
   const bytes = Buffer.from('data: {"choices":[{"delta":{"content":"né"}}]}\n\ndata: [DONE]\n\n');
   const split = bytes.indexOf('é') + 1;
   const chunks = [bytes.subarray(0, split), bytes.subarray(split, -3), bytes.subarray(-3)];
-  const { file, seen, saved } = await record(t, [{ chunks }], stream);
-  // Over two hops, one read may take in two writes.
-  t.same(Buffer.concat(seen.chunks), bytes);
+  // Over two hops one read may take in two writes, so each chunk is sent only once the last has arrived.
+  const arrivals = new EventEmitter();
+  const live = createServer(async (_, response) => {
+    response.setHeader('content-type', 'text/event-stream');
+    for (const chunk of chunks) {
+      response.write(chunk);
+      await once(arrivals, 'chunk');
+    }
+    response.end();
+  });
+  await once(live.listen(0, '127.0.0.1'), 'listening');
+  t.teardown(() => live.close().closeAllConnections());
+  const use = (recorder) => stream(recorder, 'Hi', { onChunk: () => arrivals.emit('chunk') });
+  const { file, seen, saved } = await record(t, [], use, {
+    upstream: () => `http://127.0.0.1:${live.address().port}/v1`,
+  });
+  t.same(seen.chunks, chunks);
   t.match(saved, 'né', 'the text stays readable');
   t.same((await stream(await replaying(t, { file }))).chunks, chunks);
 });
